@@ -44,8 +44,10 @@ constexpr Direction directions[] = {{"pinned>device", Memory::pinned, Memory::de
                                     {"device>pageable", Memory::device, Memory::pageable}};
 
 std::vector<Case> cases(bool sweep) {
-  std::vector<Case> list{{{4096, 4096}, {1, 0}, 4}, {{2900, 2900}, {1, 0}, 4}, {{2048, 2048}, {1, 0}, 4},
-                         {{1024, 1024}, {1, 0}, 4}, {{512, 512}, {1, 0}, 4},   {{128, 128}, {1, 0}, 4}};
+  std::vector<Case> list{{{4096, 4096}, {1, 0}, 4}, {{2900, 2900}, {1, 0}, 4},       {{2048, 2048}, {1, 0}, 4},
+                         {{1448, 1450}, {1, 0}, 4}, {{1080, 1920, 3}, {2, 0, 1}, 1}, {{1024, 1024}, {1, 0}, 4},
+                         {{2001, 2003}, {1, 0}, 1}, {{512, 512}, {1, 0}, 4},         {{700, 750}, {1, 0}, 2},
+                         {{1001, 1003}, {1, 0}, 1}, {{128, 128}, {1, 0}, 4},         {{20, 30, 28}, {2, 1, 0}, 4}};
   if (sweep) return list;
   list.insert(list.begin(), {{{8192, 8192}, {1, 0}, 4},
                              {{16381, 16387}, {1, 0}, 1},
@@ -60,7 +62,7 @@ std::vector<Case> cases(bool sweep) {
 std::vector<Variant> variants(bool sweep, bool pageable) {
   if (!sweep) return {{"default", {}}};
   std::vector<Variant> list;
-  if (!pageable) list.push_back({"direct", {.max_direct_bytes = arena_bytes}});
+  if (!pageable) list.push_back({"direct", {.max_direct_bytes = arena_bytes, .max_scattered_bytes = arena_bytes}});
   for (const int64_t block : {4 * mib, 8 * mib, 16 * mib, 32 * mib}) {
     const std::string name = text("blocks of ", block / mib, " MiB");
     list.push_back({name, {.block_bytes = block, .max_direct_bytes = 0, .min_bounced_bytes = INT64_MAX}});
@@ -82,36 +84,46 @@ class Bench {
     const Problem problem = make_problem(layout, permuted_layout(layout, test.axes), test.axes);
     const int64_t bytes = problem.total_bytes();
     cpu::permute(problem, reinterpret_cast<const std::byte*>(input_.data()), expected_.data(), 0);
-    // Small arrays move to a new place in the arena at each repetition, so that no cache holds them.
-    const int64_t pitch = round_up(bytes, 4096);
-    const int64_t places = std::min<int64_t>(arena_bytes / pitch, 8);
+    // Each call takes the next place in the arena, so that no cache holds its arrays.
     const int repetitions = bytes > 20 * mib ? 5 : 21;
+    const int64_t pitch = round_up(bytes, 4096);
+    const int64_t places = std::min<int64_t>(arena_bytes / pitch, 2 * (repetitions + 1));
     for (const Direction& direction : directions) {
       std::byte* src = arenas_[static_cast<int>(direction.src)].get();
       std::byte* dst = arenas_[static_cast<int>(direction.dst)].get();
-      for (int64_t place = 0; place < places; ++place) {
-        for (std::byte* arena : {src, dst}) copy_now(arena + place * pitch, input_.data(), bytes);
-      }
+      for (int64_t place = 0; place < places; ++place) copy_now(src + place * pitch, input_.data(), bytes);
       const bool pageable = direction.src == Memory::pageable || direction.dst == Memory::pageable;
       for (const Variant& variant : variants(sweep, pageable)) {
         std::vector<double> plain;
         std::vector<double> ours;
         int64_t at = 0;
+        // These fill the caches of the GPU and of the host. The first also wipes out earlier results.
+        copy_now(dst, src, arena_bytes);
+        std::ranges::fill(found_, std::byte{0});
         for (int64_t turn = 0; turn <= repetitions; ++turn) {
           at = 2 * turn % places * pitch;
           plain.push_back(seconds([&] { cuda::copy_async(dst + at, src + at, bytes, stream_); }));
           at = (2 * turn + 1) % places * pitch;
-          if (turn == repetitions) copy_now(dst + at, src + at, bytes);  // so that no earlier result passes the check
+          if (turn == repetitions && places < 2 * turn + 2) copy_now(dst + at, src + at, bytes);  // a place used twice
           ours.push_back(seconds([&] { transfer(*link_, problem, src + at, dst + at, stream_, variant.tuning); }));
         }
         copy_now(found_.data(), dst + at, bytes);
         if (std::memcmp(found_.data(), expected_.data(), bytes) != 0) throw std::runtime_error("wrong result");
-        std::printf("%s,%s,%d,%s,%s,%.1f,%.1f,%.2f\n", shape_text(test.shape).c_str(), shape_text(test.axes).c_str(),
-                    static_cast<int>(test.element_bytes), direction.name, variant.name.c_str(),
-                    bytes / median(plain) / 1e9, bytes / median(ours) / 1e9, median(plain) / median(ours));
+        std::printf("%s,%s,%d,%s,%s,%.1f,%.1f,%.1f,%.2f\n", shape_text(test.shape).c_str(),
+                    shape_text(test.axes).c_str(), static_cast<int>(test.element_bytes), direction.name,
+                    variant.name.c_str(), 1e6 * median(plain), 1e6 * median(ours), bytes / median(ours) / 1e9,
+                    median(plain) / median(ours));
         std::fflush(stdout);
       }
     }
+  }
+
+  // No transfer that needs a kernel can take less.
+  double shortest_kernel_seconds() {
+    std::byte* data = arenas_[static_cast<int>(Memory::device)].get();
+    std::vector<double> times(102);
+    for (double& time : times) time = seconds([&] { link_->permute({.run_bytes = 4}, data, data + 4, stream_); });
+    return median(times);
   }
 
  private:
@@ -146,8 +158,9 @@ int main(int count, char** arguments) try {
   const bool sweep = count == 2 && std::strcmp(arguments[1], "--sweep") == 0;
   if (count > 1 && !sweep) throw std::runtime_error("the only option is --sweep");
   bench::Bench bench;
-  std::printf("# %s\n", cuda::name_of(cuda::resolve_device(-1)).c_str());
-  std::puts("shape,axes,element_bytes,direction,tuning,plain_gb_per_s,gb_per_s,share_of_plain");
+  std::printf("# %s; launching and awaiting a kernel of one element takes %.1f us\n",
+              cuda::name_of(cuda::resolve_device(-1)).c_str(), 1e6 * bench.shortest_kernel_seconds());
+  std::puts("shape,axes,element_bytes,direction,tuning,plain_us,us,gb_per_s,share_of_plain");
   for (const bench::Case& test : bench::cases(sweep)) bench.run(test, sweep);
   return 0;
 } catch (const std::exception& error) {

@@ -19,10 +19,6 @@ int resolve_device(int device);
 
 // These take a resolved device.
 const GpuFacts& facts_of(int device);
-// Whether the current device runs code that was built for sm_90 or later, and the driver can put an early start in a
-// graph. All of the library's kernels are built alike, so any one of them tells.
-bool can_start_early(const void* kernel);
-
 std::string name_of(int device);
 
 // Makes a resolved device current until the end of the scope.
@@ -38,6 +34,10 @@ class DeviceScope {
 };
 
 // The rest act on the current device.
+
+// Whether it runs code that was built for sm_90 or later, and the driver can put an early start in a graph. All of the
+// library's kernels are built alike, so any one of them tells.
+bool can_start_early(const void* kernel);
 
 // Returns the device's address for device, managed or pinned memory, and refuses any other. `role` names it in errors.
 std::byte* device_address(const void* pointer, const char* role);

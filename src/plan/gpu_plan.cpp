@@ -88,15 +88,21 @@ class TileSearch {
 
 }  // namespace
 
+std::optional<PlanePlan> plan_small_matrices(const WordProblem& problem) {
+  const int64_t max_bytes = plane_kernel_bytes_per_word_squared * problem.word_bytes * problem.word_bytes;
+  if (problem.total_bytes() > std::min(plane_kernel_max_bytes, max_bytes)) return std::nullopt;
+  const auto plan = build_plane_plan(problem);
+  return plan && std::min(plan->layout.rows, plan->layout.cols) >= plane_kernel_min_side ? plan : std::nullopt;
+}
+
+bool has_few_words(const WordProblem& problem) {
+  return problem.total_bytes() <= word_kernel_max_words * problem.word_bytes;
+}
+
 GpuPlan plan_for_gpu(const Problem& problem, int alignment, const GpuFacts& gpu) {
   const WordProblem words(problem, alignment);
-  const int64_t total_bytes = words.total_bytes();
-  if (total_bytes <=
-      std::min(plane_kernel_max_bytes, plane_kernel_bytes_per_word_squared * words.word_bytes * words.word_bytes)) {
-    const auto plan = build_plane_plan(words);
-    if (plan && std::min(plan->layout.rows, plan->layout.cols) >= plane_kernel_min_side) return *plan;
-  }
-  if (total_bytes > word_kernel_max_words * words.word_bytes) {
+  if (const auto plan = plan_small_matrices(words)) return *plan;
+  if (!has_few_words(words)) {
     if (const auto choice = TileSearch(words, gpu).run()) {
       if (const auto plan = build_tile_plan(words, *choice, gpu)) return *plan;
     }

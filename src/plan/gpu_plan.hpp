@@ -21,6 +21,10 @@ inline int alignment_class_of(uint64_t addresses) {
   return alignment == alignment_classes.back() ? 5 : std::min(4, std::countr_zero(static_cast<uint64_t>(alignment)));
 }
 
+// What plan_for_gpu does with small arrays, on any GPU. It takes the first of these two that applies.
+std::optional<PlanePlan> plan_small_matrices(const WordProblem& problem);
+bool has_few_words(const WordProblem& problem);
+
 // `alignment` is that of both origins.
 GpuPlan plan_for_gpu(const Problem& problem, int alignment, const GpuFacts& gpu);
 

@@ -52,7 +52,7 @@ class Lanes {
 
   ~Lanes() {
     for (std::size_t k = 1; k < lanes_.size(); ++k) link_.join(lanes_[k].stream, stream_);
-    if (device_ != nullptr) link_.release(device_, stream_);
+    release_device_buffers();
     if (!must_wait_) return;
     try {
       link_.wait(stream_);
@@ -82,6 +82,11 @@ class Lanes {
   [[nodiscard]] const Lane& of_block(int64_t index) const { return lanes_[index % std::ssize(lanes_)]; }
   void mark_idle() { must_wait_ = false; }
 
+  // No lane but the caller's stream may have work on them.
+  void release_device_buffers() noexcept {
+    if (device_ != nullptr) link_.release(std::exchange(device_, nullptr), stream_);
+  }
+
  private:
   Link& link_;
   Stream stream_;
@@ -94,7 +99,7 @@ class Lanes {
 struct Stages {
   Link& link;
   const Route& route;
-  const std::byte* src;  // as the device sees it, on a direct way
+  const std::byte* src;  // as the device sees it, if kernels reach it
   std::byte* dst;
 
   void on_cpu(const Problem& step, const std::byte* from, std::byte* to) const {
@@ -110,18 +115,23 @@ struct Stages {
     });
   }
 
+  void launch(const Problem& step, const std::byte* from, std::byte* to, Stream stream) const {
+    link.permute(step, from + step.src_origin_bytes, to + step.dst_origin_bytes, stream);
+  }
+
   void start(const Block& block, const Lane& lane) const {
     const blocks::Placement in = route.src == Way::direct ? block.real(Side::src) : block.packed(Side::src);
     const blocks::Placement out = route.dst == Way::direct ? block.real(Side::dst) : block.packed(Side::dst);
     if (route.src == Way::copied) copy(block.move(block.real(Side::src), in), src, lane.device_in, lane.stream);
+    if (route.src == Way::carried) launch(block.move(block.real(Side::src), in), src, lane.device_in, lane.stream);
     if (route.src == Way::bounced) {
       on_cpu(block.move(block.real(Side::src), in), src, lane.pinned_in);
       copy(block.move(in, in), lane.pinned_in, lane.device_in, lane.stream);
     }
-    const Problem step = block.move(in, out);
-    link.permute(step, (route.src == Way::direct ? src : lane.device_in) + step.src_origin_bytes,
-                 (route.dst == Way::direct ? dst : lane.device_out) + step.dst_origin_bytes, lane.stream);
+    launch(block.move(in, out), route.src == Way::direct ? src : lane.device_in,
+           route.dst == Way::direct ? dst : lane.device_out, lane.stream);
     if (route.dst == Way::copied) copy(block.move(out, block.real(Side::dst)), lane.device_out, dst, lane.stream);
+    if (route.dst == Way::carried) launch(block.move(out, block.real(Side::dst)), lane.device_out, dst, lane.stream);
     if (route.dst == Way::bounced) copy(block.move(out, out), lane.device_out, lane.pinned_out, lane.stream);
   }
 
@@ -149,14 +159,14 @@ bool transfer(Link& link, const Problem& problem, const std::byte* src, std::byt
 
   // A forked stream would belong to the capture until that ends, which is after this call has destroyed it.
   if (capturing) tuning.block_bytes *= std::exchange(tuning.lanes, 1);
-  Route route = choose_route(problem, src_memory, dst_memory, tuning);
+  Route route = choose_route(problem, {src_memory, src}, {dst_memory, dst}, tuning);
   const auto bounce_if_partly_pinned = [&](Way& way, Side side, const std::byte* origin) {
     if (way == Way::copied && a_block_starts_pinned(link, route.grid, side, origin)) way = Way::bounced;
   };
   if (src_memory == Memory::pageable) bounce_if_partly_pinned(route.src, Side::src, src);
   if (dst_memory == Memory::pageable) bounce_if_partly_pinned(route.dst, Side::dst, dst);
-  const Stages stages{link, route, route.src == Way::direct ? link.device_address(src, "source") : src,
-                      route.dst == Way::direct ? link.device_address(dst, "destination") : dst};
+  const Stages stages{link, route, by_kernel(route.src) ? link.device_address(src, "source") : src,
+                      by_kernel(route.dst) ? link.device_address(dst, "destination") : dst};
   const int64_t count = route.grid.count();
   const int64_t lane_count = std::min<int64_t>(tuning.lanes, count);
   const Side order = dst_memory == Memory::device ? Side::src : Side::dst;
@@ -168,6 +178,8 @@ bool transfer(Link& link, const Problem& problem, const std::byte* src, std::byt
     const Lane& lane = lanes.of_block(index);
     if (blocking && index >= lane_count) stages.finish(route.grid.block(index - lane_count, order), lane);
     if (index < count) stages.start(route.grid.block(index, order), lane);
+    // Freeing takes the stream a few microseconds, which then pass during our own wait.
+    if (count == 1) lanes.release_device_buffers();
   }
   lanes.mark_idle();
   return true;

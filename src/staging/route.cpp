@@ -1,6 +1,8 @@
 #include "staging/route.hpp"
 
 #include "cpu/threads.hpp"
+#include "plan/gpu_plan.hpp"
+#include "plan/tile_lanes.hpp"
 
 namespace cornerturn::staging {
 namespace {
@@ -40,6 +42,36 @@ Choice choose_way(const Block& block, Side side, Memory memory, bool bouncing_pa
   return copied <= direct ? Choice{Way::copied, copied} : Choice{Way::direct, direct};
 }
 
+// Whether each warp of the problem's kernel reads or writes whole cache lines on one side. Each part of a line crosses
+// the bus in a packet of its own, which makes a matrix of bytes three times as slow.
+bool touches_whole_lines(const Problem& problem, Side side, uint64_t address, uint64_t other_address) {
+  const WordProblem words(problem, alignment_classes[alignment_class_of(address | other_address)]);
+  if (words.word_bytes * warp_lanes < line_bytes) return false;
+  uint64_t starts = address;
+  if (const auto plan = plan_small_matrices(words)) {
+    const PlaneLayout& layout = plan->layout;
+    starts |= side == Side::src ? layout.src_pitch_bytes | layout.src_plane_stride_bytes
+                                : layout.dst_pitch_bytes | layout.dst_plane_stride_bytes;
+  } else if (has_few_words(words)) {
+    for (const Axis& axis : problem.axes) starts |= problem.run_bytes | blocks::stride_of(axis, side);
+  } else {
+    return false;
+  }
+  return starts % line_bytes == 0;
+}
+
+// For a small array that is one block.
+std::optional<Way> way_without_copy_engine(const Problem& problem, Side side, End own, End other) {
+  const uint64_t address = address_of(own.origin);
+  if (own.memory == Memory::device || touches_whole_lines(problem, side, address, address_of(other.origin))) {
+    return Way::direct;
+  }
+  const Block whole(problem);
+  const Problem packing = whole.move(whole.real(side), whole.packed(side));
+  if (touches_whole_lines(packing, Side::src, address + packing.src_origin_bytes, 0)) return Way::carried;
+  return std::nullopt;
+}
+
 }  // namespace
 
 Copies copies_of(const Problem& problem) {
@@ -56,31 +88,37 @@ Copies copies_of(const Problem& problem) {
   return copies;
 }
 
-Route choose_route(const Problem& problem, Memory src, Memory dst, const Tuning& tuning) {
+Route choose_route(const Problem& problem, End src, End dst, const Tuning& tuning) {
   const int64_t total_bytes = problem.total_bytes();
-  const bool pageable = src == Memory::pageable || dst == Memory::pageable;
-  const auto one_kernel = [&] {
-    return Route{Grid(problem, total_bytes, blocks::dst_contiguous), Way::direct, Way::direct};
+  const bool pageable = src.memory == Memory::pageable || dst.memory == Memory::pageable;
+  const auto one_block = [&](Way in, Way out) {
+    return Route{Grid(problem, total_bytes, blocks::dst_contiguous), in, out};
   };
-  if (!pageable && total_bytes <= tuning.max_direct_bytes) return one_kernel();
+  if (!pageable && total_bytes <= tuning.max_direct_bytes) {
+    if (total_bytes <= tuning.max_scattered_bytes) return one_block(Way::direct, Way::direct);
+    const auto in = way_without_copy_engine(problem, Side::src, src, dst);
+    const auto out = way_without_copy_engine(problem, Side::dst, dst, src);
+    if (in && out) return one_block(*in, *out);
+  }
 
   const bool bouncing_pays =
       pageable && total_bytes >= tuning.min_bounced_bytes && cpu::default_threads() >= tuning.min_bounce_threads;
   // Host runs want to be long. Shortening them pays only where the other side's would be a few bytes.
-  const auto balance_for = [&](double host_bias) { return src == Memory::device ? 1 / host_bias : host_bias; };
-  Route best = one_kernel();
+  const auto balance_for = [&](double host_bias) { return src.memory == Memory::device ? 1 / host_bias : host_bias; };
+  const Route one_kernel = one_block(Way::direct, Way::direct);
+  Route best = one_kernel;
   double least_loss = std::numeric_limits<double>::infinity();
   for (const double host_bias : {blocks::src_contiguous, 4096.0, 256.0, 16.0, 1.0, 1.0 / 16}) {
     const Grid grid(problem, tuning.block_bytes, balance_for(host_bias));
-    const Choice in = choose_way(grid.block(0), Side::src, src, bouncing_pays);
-    const Choice out = choose_way(grid.block(0), Side::dst, dst, bouncing_pays);
+    const Choice in = choose_way(grid.block(0), Side::src, src.memory, bouncing_pays);
+    const Choice out = choose_way(grid.block(0), Side::dst, dst.memory, bouncing_pays);
     if (in.loss + out.loss < least_loss) {
       least_loss = in.loss + out.loss;
       best = {grid, in.way, out.way};
     }
     if (least_loss < negligible_loss || grid.count() == 1) break;
   }
-  return best.src == Way::direct && best.dst == Way::direct ? one_kernel() : best;
+  return best.src == Way::direct && best.dst == Way::direct ? one_kernel : best;
 }
 
 }  // namespace cornerturn::staging

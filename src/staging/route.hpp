@@ -10,17 +10,25 @@ namespace cornerturn::staging {
 struct Tuning {
   int64_t block_bytes = 16 << 20;
   int lanes = 2;
-  // Up to here, one kernel that reaches into pinned memory beats a copy and a kernel.
-  int64_t max_direct_bytes = 1 << 20;
+  // A kernel and a copy engine take microseconds to hand over to each other. So kernels reach into pinned memory
+  // themselves: up to the first size if they touch whole cache lines there, and up to the second in any case.
+  int64_t max_direct_bytes = 8 << 20;
+  int64_t max_scattered_bytes = 16 << 10;
   // The driver copies pageable memory faster than one thread of ours, and more slowly than several on a large array.
-  int64_t min_bounced_bytes = 32 << 20;
+  int64_t min_bounced_bytes = 8 << 20;
   int min_bounce_threads = 4;
 };
 
 enum class Way {
   direct,   // The kernel reads or writes the array itself.
   copied,   // A copy engine moves each block between the host array and a device buffer.
-  bounced,  // The same through our own pinned buffer, which the CPU fills from, or empties into, the pageable array.
+  carried,  // The same by a kernel, for a small pinned array.
+  bounced,  // A copy engine and our own pinned buffer, which the CPU fills from, or empties into, the pageable array.
+};
+
+struct End {
+  Memory memory;
+  const std::byte* origin;
 };
 
 struct Route {
@@ -29,7 +37,10 @@ struct Route {
   Way dst;
 };
 
-Route choose_route(const Problem& problem, Memory src, Memory dst, const Tuning& tuning);
+Route choose_route(const Problem& problem, End src, End dst, const Tuning& tuning);
+
+// Whether kernels, which need its address on the device, read or write the array itself.
+constexpr bool by_kernel(Way way) { return way == Way::direct || way == Way::carried; }
 
 // A problem as calls to a copy engine: one for each run of `calls`.
 struct Copies {

@@ -80,6 +80,30 @@ TEST(StagingModel, AnyStridesBetweenAnyKindsOfMemory) {
   }
 }
 
+// With the default tuning, these take kernels into pinned memory in each way that there is.
+std::vector<Case> small_cases() {
+  Case reversed = test::dense_case({96, 100, 3}, {2, 1, 0}, 4);
+  reversed.src.strides_bytes = {-1200, 12, 4};
+  Case pitched = test::dense_case({96, 128}, {1, 0}, 2);
+  pitched.src.strides_bytes = {384, 2};
+  pitched.dst.strides_bytes = {256, 2};
+  return {test::dense_case({128, 160}, {1, 0}, 4),
+          test::dense_case({128, 150}, {1, 0}, 4),
+          test::dense_case({130, 150}, {1, 0}, 2),
+          test::dense_case({31, 33}, {1, 0}, 1),
+          reversed,
+          pitched};
+}
+
+TEST(StagingModel, SmallArraysOnEveryWay) {
+  for (const Case& test : small_cases()) {
+    for (int round = 0; round < 8; ++round) {
+      ModelLink link(round);
+      EXPECT_EQ(check_on_model(link, test, sides_of(round), {}), "") << test.text() << sides_of(round).text();
+    }
+  }
+}
+
 TEST(StagingModel, CopiesRowsOfPitchedAndReversedArrays) {
   for (int round = 0; round < 16; ++round) {
     Case test = test::dense_case({3, 260, 250}, {0, 2, 1}, 8);
@@ -141,7 +165,7 @@ TEST(StagingRoute, HostRunsShrinkOnlyToSpareTheDeviceTinyOnes) {
   const auto route = [](int64_t rows, int64_t cols, int64_t step) {
     Case test = test::dense_case({rows, cols}, {1, 0}, 4);
     test.src.strides_bytes = {cols * step, step};
-    return choose_route(test.problem(), Memory::pinned, Memory::device, {});
+    return choose_route(test.problem(), {Memory::pinned, nullptr}, {Memory::device, nullptr}, {});
   };
   EXPECT_EQ(route(8192, 8192, 4).grid.run_bytes(blocks::Side::src), Tuning{}.block_bytes);
   const Route wide = route(1000, 1 << 22, 4);
@@ -150,6 +174,25 @@ TEST(StagingRoute, HostRunsShrinkOnlyToSpareTheDeviceTinyOnes) {
   EXPECT_GE(wide.grid.run_bytes(blocks::Side::dst), 64);
   EXPECT_EQ(route(8192, 8192, 8).src, Way::direct);
   EXPECT_EQ(route(8192, 8192, 8).grid.count(), 1);
+}
+
+TEST(StagingRoute, KernelsReachOverTheBusOnlyForWholeLines) {
+  alignas(128) static const std::byte lines[128]{};
+  const auto ways = [](const PerAxis& shape, const PerAxis& axes, int64_t element_bytes, int misalignment = 0) {
+    const Problem problem = test::dense_case(shape, axes, element_bytes).problem();
+    const End host{Memory::pinned, lines + misalignment};
+    const End device{Memory::device, lines};
+    return std::pair(choose_route(problem, host, device, {}).src, choose_route(problem, device, host, {}).dst);
+  };
+  EXPECT_EQ(ways({512, 512}, {1, 0}, 4), std::pair(Way::direct, Way::direct));
+  EXPECT_EQ(ways({512, 500}, {1, 0}, 4), std::pair(Way::carried, Way::direct));
+  EXPECT_EQ(ways({512, 512}, {1, 0}, 4, 4), std::pair(Way::copied, Way::copied));
+  EXPECT_EQ(ways({512, 512}, {1, 0}, 1), std::pair(Way::carried, Way::carried));
+  EXPECT_EQ(ways({1001, 1003}, {1, 0}, 1), std::pair(Way::copied, Way::copied));
+  EXPECT_EQ(ways({101, 103}, {1, 0}, 1), std::pair(Way::direct, Way::direct));
+  EXPECT_EQ(ways({50, 12, 64}, {1, 0, 2}, 2), std::pair(Way::direct, Way::direct));
+  EXPECT_EQ(ways({50, 12, 64}, {2, 1, 0}, 2), std::pair(Way::carried, Way::carried));
+  EXPECT_EQ(ways({4096, 4096}, {1, 0}, 4), std::pair(Way::copied, Way::copied));
 }
 
 #if CORNERTURN_HAS_CUDA
@@ -193,6 +236,15 @@ TEST_F(StagingGpu, AnyStridesBetweenAnyKindsOfMemory) {
       EXPECT_TRUE(run(*link, test.problem(), src, dst, tuning));
     };
     ASSERT_EQ(check_on_gpu(test, sides_of(round), call), "") << test.text() << sides_of(round).text();
+  }
+}
+
+TEST_F(StagingGpu, SmallArraysOnEveryWay) {
+  for (const Case& test : small_cases()) {
+    for (int round = 0; round < 8; ++round) {
+      const auto call = [&](std::byte* src, std::byte* dst) { permute_on(nullptr, test, src, dst); };
+      EXPECT_EQ(check_on_gpu(test, sides_of(round), call), "") << test.text() << sides_of(round).text();
+    }
   }
 }
 
