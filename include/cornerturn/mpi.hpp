@@ -28,7 +28,7 @@ struct Options {
   std::optional<std::int64_t> dst_count = std::nullopt;
   /// The most memory for data in transit, the same on all ranks. By default 8 MiB, or 64 MiB if any rank uses a GPU.
   std::optional<std::size_t> max_buffer_bytes = std::nullopt;
-  /// In place only: the most workspace for the local permutation, as in InPlaceOptions.
+  /// In place only: the most workspace that this rank takes besides that buffer, as in InPlaceOptions.
   std::optional<std::size_t> max_workspace_bytes = std::nullopt;
   /// Whether MPI takes device pointers. By default MPI is asked, and one that cannot say is taken not to.
   std::optional<bool> cuda_aware = std::nullopt;

@@ -14,7 +14,8 @@ if(NOT MPI_CXX_FOUND)
 endif()
 
 add_library(cornerturn_mpi_core STATIC
-  group.cpp in_place.cpp out_of_place.cpp pages.cpp permute.cpp split.cpp worker.cpp)
+  gathering.cpp group.cpp in_place.cpp out_of_place.cpp page_table.cpp pages.cpp paging.cpp permute.cpp rounds.cpp
+  schedule.cpp split.cpp swapping.cpp worker.cpp)
 cornerturn_configure(cornerturn_mpi_core)
 cornerturn_precompile(cornerturn_mpi_core)
 target_link_libraries(cornerturn_mpi_core PUBLIC cornerturn_core MPI::MPI_CXX)

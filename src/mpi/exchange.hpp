@@ -1,4 +1,4 @@
-// The two ways of moving a split array. Making one allocates all that it needs, and sends nothing.
+// The ways of moving a split array. Making one allocates all that it needs, and sends none of the array.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,7 @@ struct Setting {
   int array_place;
   int message_place;
   int64_t max_buffer_bytes;  // the same on all ranks
+  std::optional<std::size_t> max_workspace_bytes;
 };
 
 class Exchange {
@@ -29,7 +30,7 @@ class Exchange {
 inline constexpr int64_t min_buffer_bytes_per_rank = 1024;
 
 std::unique_ptr<Exchange> exchange_out_of_place(const Setting& setting, const std::byte* src, std::byte* dst);
-std::unique_ptr<Exchange> exchange_in_place(const Setting& setting, std::byte* data,
-                                            std::optional<std::size_t> max_workspace_bytes);
+// Collective, because all ranks must choose the same method.
+std::unique_ptr<Exchange> exchange_in_place(const Setting& setting, std::byte* data);
 
 }  // namespace cornerturn::mpi

@@ -94,6 +94,11 @@ void Group::together(const std::function<void()>& work) const {
   fail(static_cast<ErrorCode>(code), "on rank ", first_failed, ", ", text_of(first_failed, message));
 }
 
+int64_t Group::largest(int64_t own) const {
+  check(MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT64_T, MPI_MAX, comm), "compare the ranks' plans");
+  return own;
+}
+
 std::string Group::text_of(int root, std::string text) const {
   int length = static_cast<int>(text.size());
   check(MPI_Bcast(&length, 1, MPI_INT, root, comm), "share an error");

@@ -27,6 +27,7 @@ class Group {
 
   // The rest are collective. This one runs `work`; if it throws on any rank, all throw the lowest such rank's error.
   void together(const std::function<void()>& work) const;
+  [[nodiscard]] int64_t largest(int64_t own) const;
   [[nodiscard]] std::string text_of(int root, std::string text) const;
 
   template <class Record>

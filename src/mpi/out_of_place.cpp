@@ -69,9 +69,7 @@ class OutOfPlace final : public Exchange {
         incoming_(setting, Side::dst, 1, setting.group.size, block_bytes_),
         messages_(setting.group, slots) {
     if (setting.group.size == 1) return;
-    const int rank = setting.group.rank;
-    const int64_t share_bytes = std::max(setting.split.src_bytes(rank), setting.split.dst_bytes(rank));
-    slot_bytes_ = std::min(block_bytes_, round_up(share_bytes, slot_alignment));
+    slot_bytes_ = std::min(block_bytes_, round_up(setting.split.share_bytes(setting.group.rank), slot_alignment));
     setting.group.buffer.reserve(setting.message_place, slots * slot_bytes_);
   }
 

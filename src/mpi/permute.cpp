@@ -173,15 +173,22 @@ void permute(const Target& target, const void* src, void* dst, int64_t element_b
   const bool in_place = agreed_in_place(requests);
   if (std::ranges::count(shape, 0) > 0) return;
 
-  Worker worker(call.target, std::max(split.src_bytes(group.rank), split.dst_bytes(group.rank)));
-  const Setting setting{group, worker, split, call.target, array_place, message_place, buffer_limit(requests, options)};
+  Worker worker(call.target, split.share_bytes(group.rank));
+  const Setting setting{group,
+                        worker,
+                        split,
+                        call.target,
+                        array_place,
+                        message_place,
+                        buffer_limit(requests, options),
+                        options.max_workspace_bytes};
   std::unique_ptr<Exchange> exchange;
-  group.together([&] {
+  if (in_place) {
     // A rank that receives nothing only reads.
-    std::byte* data = own.dst_count > 0 ? call.dst : const_cast<std::byte*>(call.src);
-    exchange = in_place ? exchange_in_place(setting, data, options.max_workspace_bytes)
-                        : exchange_out_of_place(setting, call.src, call.dst);
-  });
+    exchange = exchange_in_place(setting, own.dst_count > 0 ? call.dst : const_cast<std::byte*>(call.src));
+  } else {
+    group.together([&] { exchange = exchange_out_of_place(setting, call.src, call.dst); });
+  }
   exchange->run();
   worker.finish();
   group.together([&] { worker.throw_if_failed(); });

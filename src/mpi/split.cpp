@@ -35,11 +35,6 @@ int64_t Runs::offset_of(int64_t position) const {
   return first_offset + position / run_bytes * pitch_bytes + position % run_bytes;
 }
 
-int64_t Runs::bytes_below(int64_t offset) const {
-  const int64_t distance = std::max<int64_t>(offset - first_offset, 0);
-  return std::min(distance / pitch_bytes * run_bytes + std::min(distance % pitch_bytes, run_bytes), bytes());
-}
-
 Layout Split::held(int rank) const {
   Layout layout{shape, {}, element_bytes};
   layout.shape[0] = src_starts[rank + 1] - src_starts[rank];
@@ -54,6 +49,19 @@ Layout Split::gathered(int rank) const {
 
 int64_t Split::src_bytes(int rank) const { return bytes_of(held(rank)); }
 int64_t Split::dst_bytes(int rank) const { return bytes_of(gathered(rank)); }
+
+int64_t Split::largest_share_bytes() const {
+  int64_t largest = 0;
+  for (int rank = 0; rank + 1 < std::ssize(src_starts); ++rank) largest = std::max(largest, share_bytes(rank));
+  return largest;
+}
+
+bool Split::is_own_mirror() const {
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    if (axes[axes[k]] != static_cast<int64_t>(k) || shape[axes[k]] != shape[k]) return false;
+  }
+  return src_starts == dst_starts;
+}
 
 Problem Split::part(int from, int to) const {
   const Common common = common_of(*this, from, to);
@@ -82,7 +90,7 @@ Runs Split::sent(int from, int to) const {
 Runs Split::received(int from, int to) const {
   const Common common = common_of(*this, from, to);
   const int64_t bytes = bytes_of(common.box);
-  return bytes == 0 ? Runs{} : Runs{common.dst_skip * bytes_of(common.box, 1), bytes, bytes, 1};
+  return bytes == 0 ? Runs{} : Runs::single(common.dst_skip * bytes_of(common.box, 1), bytes);
 }
 
 }  // namespace cornerturn::mpi

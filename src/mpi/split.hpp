@@ -14,10 +14,11 @@ struct Runs {
   int64_t pitch_bytes = 0;
   int64_t count = 0;
 
+  static Runs single(int64_t offset, int64_t bytes) { return {offset, bytes, bytes, 1}; }
+
   [[nodiscard]] int64_t bytes() const { return run_bytes * count; }
-  // Where the sequence's byte at `position` lies in the array, and the reverse: how many lie below an offset.
+  // Where the sequence's byte at `position` lies in the array.
   [[nodiscard]] int64_t offset_of(int64_t position) const;
-  [[nodiscard]] int64_t bytes_below(int64_t offset) const;
 };
 
 struct Split {
@@ -33,6 +34,12 @@ struct Split {
   [[nodiscard]] Layout gathered(int rank) const;
   [[nodiscard]] int64_t src_bytes(int rank) const;
   [[nodiscard]] int64_t dst_bytes(int rank) const;
+  [[nodiscard]] int64_t share_bytes(int rank) const { return std::max(src_bytes(rank), dst_bytes(rank)); }
+  [[nodiscard]] int64_t largest_share_bytes() const;
+
+  // Whether the permutation is its own inverse, and leaves the shape and the shares as they are. Then what one rank
+  // receives from another goes exactly where that lay which it sends there.
+  [[nodiscard]] bool is_own_mirror() const;
 
   // What goes from one rank's source into another's destination. The origins count from the start of each share.
   [[nodiscard]] Problem part(int from, int to) const;

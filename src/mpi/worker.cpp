@@ -63,7 +63,8 @@ void Buffer::reserve(int wanted_place, int64_t wanted_bytes) {
   *this = {wanted_place, wanted_bytes, allocate(wanted_place, wanted_bytes)};
 }
 
-Worker::Worker(const Target& target, int64_t share_bytes) : target_(target), share_bytes_(share_bytes) {}
+Worker::Worker(const Target& target, int64_t share_bytes)
+    : target_(target), share_bytes_(share_bytes), hops_(page_bytes / 2) {}
 
 void Worker::move(const Problem& problem, const std::byte* src, std::byte* dst) {
   if (problem.empty()) return;
@@ -77,11 +78,28 @@ void Worker::move(const Problem& problem, const std::byte* src, std::byte* dst) 
   attempt([&] { cpu::permute(problem, src, dst, std::get<Cpu>(target_).threads, tuning); });
 }
 
+void Worker::spread(const std::byte* src, std::byte* dst, const Runs& runs, cpu::Cold cold) {
+  dst += runs.first_offset;
+  const auto problem = [&] { return simplify({{runs.count, runs.run_bytes, runs.pitch_bytes}}, runs.run_bytes); };
+  if (std::holds_alternative<Cuda>(target_)) return move(problem(), src, dst);
+  // Planning a permutation takes as long as a few dozen short hops.
+  if (runs.count > 32 && runs.run_bytes < 128) return attempt([&] { cpu::permute(problem(), src, dst, 1); });
+  const cpu::HopKernel copy = cpu::best_kernels().copy;
+  for (int64_t run = 0; run < runs.count; ++run) {
+    for (int64_t done = 0; done < runs.run_bytes; done += page_bytes) {
+      hops_.push(copy, dst + run * runs.pitch_bytes + done, const_cast<std::byte*>(src) + run * runs.run_bytes + done,
+                 std::min(page_bytes, runs.run_bytes - done), cold);
+    }
+  }
+}
+
 void Worker::finish() {
+  hops_.finish();
   if (const auto* gpu = std::get_if<Cuda>(&target_)) attempt([&] { cuda::synchronize(gpu->stream); });
 }
 
 void Worker::attempt(const std::function<void()>& work) {
+  hops_.finish();
   if (failure_) return;
   try {
     work();

@@ -7,7 +7,8 @@
 #include <functional>
 #include <memory>
 
-#include "problem/problem.hpp"
+#include "cpu/hop_queue.hpp"
+#include "mpi/split.hpp"
 
 namespace cornerturn::mpi {
 
@@ -31,7 +32,8 @@ class Worker {
 
   // Adds the problem's origins to the pointers. On a GPU this only queues the work.
   void move(const Problem& problem, const std::byte* src, std::byte* dst);
-  void copy(const std::byte* src, std::byte* dst, int64_t bytes) { move({.run_bytes = bytes}, src, dst); }
+  // Copies contiguous bytes to these runs of `dst`. On the CPU too, this may only queue the work.
+  void spread(const std::byte* src, std::byte* dst, const Runs& runs, cpu::Cold cold);
   // Waits for all queued work.
   void finish();
 
@@ -41,6 +43,7 @@ class Worker {
  private:
   Target target_;
   int64_t share_bytes_;
+  cpu::HopQueue hops_;
   std::exception_ptr failure_;
 };
 

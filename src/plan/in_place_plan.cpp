@@ -126,6 +126,11 @@ Problem batch_of(const Problem& item, int64_t count, int64_t src_stride_bytes, i
   return simplify(axes, item.run_bytes);
 }
 
+int64_t workspace_budget(int64_t total_bytes, std::optional<std::size_t> max_workspace_bytes) {
+  const std::size_t default_bytes = std::max<int64_t>(total_bytes / 50, 16 << 20);
+  return static_cast<int64_t>(std::min<std::size_t>(max_workspace_bytes.value_or(default_bytes), total_bytes));
+}
+
 InPlacePlan plan_in_place(const Problem& problem, const InPlaceTuning& tuning,
                           std::optional<std::size_t> max_workspace_bytes) {
   const bool same_origin = problem.src_origin_bytes == problem.dst_origin_bytes;
@@ -134,10 +139,7 @@ InPlacePlan plan_in_place(const Problem& problem, const InPlaceTuning& tuning,
     fail(ErrorCode::overlap, "the source and the destination are the same pointer, but their layouts cannot be ",
          "rearranged in place; use a dense array, a square with one positive pitch, or separate memory");
   }
-  const int64_t total_bytes = problem.total_bytes();
-  const std::size_t default_bytes = std::max<int64_t>(total_bytes / 50, 16 << 20);
-  const auto budget_bytes =
-      static_cast<int64_t>(std::min<std::size_t>(max_workspace_bytes.value_or(default_bytes), total_bytes));
+  const int64_t budget_bytes = workspace_budget(problem.total_bytes(), max_workspace_bytes);
   std::optional<Passes> passes = cheapest_passes(problem, tuning, budget_bytes);
   if (!passes) refuse_budget(problem, tuning, budget_bytes);
   InPlacePlan plan{std::move(*passes)};

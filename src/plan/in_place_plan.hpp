@@ -75,6 +75,9 @@ struct InPlaceTuning {
   double launch_bytes;     // each step of a wave starts and ends in the time that it takes to copy this much
 };
 
+// The most workspace for an array of this size: the caller's limit or the default, and never more than the array.
+int64_t workspace_budget(int64_t total_bytes, std::optional<std::size_t> max_workspace_bytes);
+
 // For a problem whose source and destination are the same pointer. Throws if its two layouts do not cover the same
 // bytes, or if no plan fits in `max_workspace_bytes`.
 InPlacePlan plan_in_place(const Problem& problem, const InPlaceTuning& tuning,
