@@ -6,16 +6,13 @@
 
 namespace cornerturn::cpu {
 
-// The end of a hop that no cache holds.
-enum class Cold { src, dst };
-
-// Runs hops in the order given, but each some time after its cold end was prefetched, because the ends lie far apart.
+// Runs hops in the order given, but each some time after its source was prefetched, because the sources lie far apart.
 class HopQueue {
  public:
   explicit HopQueue(int64_t typical_bytes) : delay_(std::clamp<uint64_t>(ahead_bytes / typical_bytes, 2, capacity)) {}
 
-  void push(HopKernel kernel, std::byte* dst, std::byte* src, int64_t bytes, Cold cold = Cold::src) {
-    if (pushed_ >= delay_) hops_[(pushed_ - delay_) % capacity].run(cold == Cold::src ? src : dst);
+  void push(HopKernel kernel, std::byte* dst, std::byte* src, int64_t bytes) {
+    if (pushed_ >= delay_) hops_[(pushed_ - delay_) % capacity].run(src);
     hops_[pushed_++ % capacity] = {kernel, dst, src, bytes};
   }
 

@@ -96,6 +96,7 @@ constexpr Kernels make_kernels() {
                   gather_kernel<Block, 2>, gather_kernel<Block, 4>},
       .stream = stream_pieces,
       .copy = hop<false>,
+      .streamed_copy = streamed_hop,
       .exchange = hop<true>,
   };
   (add_word_kernels<run_bytes>(set), ...);

@@ -98,6 +98,7 @@ struct Kernels {
   GatherKernel gathers[6] = {};             // fastest first
   void (*stream)(LineWriter&, const Pieces&, Lookahead&) = nullptr;
   HopKernel copy = copy_bytes;
+  HopKernel streamed_copy = copy_bytes;  // the caller fences
   HopKernel exchange = exchange_bytes;
 
   // Null if no kernel takes runs of this size.

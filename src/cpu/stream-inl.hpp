@@ -1,4 +1,4 @@
-// Writes pieces through a LineWriter. kernels.cpp includes this once for each instruction set.
+// Writes pieces with streaming stores. kernels.cpp includes this once for each instruction set.
 
 HWY_INLINE void stream_line(const std::byte* src, std::byte* dst) {
   CORNERTURN_UNROLL
@@ -52,4 +52,14 @@ void stream_pieces(LineWriter& writer, const Pieces& pieces, Lookahead& lookahea
     if (++slot == writer.slot_count) slot = 0;
   }
   writer.next_slot = slot;
+}
+
+void streamed_hop(std::byte* dst, std::byte* src, int64_t bytes, const std::byte* ahead) {
+  int64_t done = std::min(bytes, static_cast<int64_t>(-address_of(dst) % line_bytes));
+  if (done > 0) copy_bytes(dst, src, done, ahead);
+  for (; done + line_bytes <= bytes; done += line_bytes) {
+    prefetch(address_of(ahead) + done);
+    stream_line(src + done, dst + done);
+  }
+  if (done < bytes) copy_bytes(dst + done, src + done, bytes - done, ahead + done);
 }

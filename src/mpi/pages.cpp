@@ -14,14 +14,14 @@ void Pages::store(const std::byte* contents, const Runs& runs) {
   table_.for_each_piece(runs, [&](int64_t page, int64_t within, int64_t count, int64_t bytes) {
     const int64_t frame = table_.frame_of(page);
     assert(frame != PageTable::nowhere);
-    worker_.spread(contents, frame_data(frame), {within, bytes, runs.pitch_bytes, count}, cpu::Cold::dst);
+    worker_.spread(contents, frame_data(frame), {within, bytes, runs.pitch_bytes, count}, Heat::cold);
     contents += count * bytes;
   });
 }
 
 void Pages::put_in_order() {
   table_.put_in_order([&](int64_t page, int64_t from, int64_t to) {
-    worker_.spread(frame_data(from), frame_data(to), Runs::single(0, table_.bytes_in(page)), cpu::Cold::src);
+    worker_.spread(frame_data(from), frame_data(to), Runs::single(0, table_.bytes_in(page)), Heat::just_read);
   });
 }
 

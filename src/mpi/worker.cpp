@@ -2,8 +2,11 @@
 
 #include <cornerturn/permute.hpp>
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 
+#include "cpu/line_writer.hpp"
 #include "cpu/permute.hpp"
 #include "cpu/tuning.hpp"
 #include "cuda/device.hpp"
@@ -17,6 +20,9 @@ namespace cornerturn::mpi {
 namespace {
 
 constexpr int64_t page_bytes = 4096;
+constexpr int64_t huge_page_bytes = 2 << 20;
+// The messages and the other ranks want the caches too, so this is lower than for an array that is alone.
+constexpr int64_t min_streamed_share_bytes = 2 << 20;
 
 std::shared_ptr<std::byte> allocate([[maybe_unused]] int place, int64_t bytes) {
   void* data = nullptr;
@@ -31,11 +37,14 @@ std::shared_ptr<std::byte> allocate([[maybe_unused]] int place, int64_t bytes) {
     return {static_cast<std::byte*>(data), cudaFree};
   }
 #endif
-  data = std::aligned_alloc(page_bytes, round_up(bytes, page_bytes));
+  // The system pins a message's pages one by one, which takes a third of the time to pass it between two ranks.
+  const int64_t alignment = bytes >= huge_page_bytes ? huge_page_bytes : page_bytes;
+  data = std::aligned_alloc(alignment, round_up(bytes, alignment));
   if (data == nullptr) {
     fail(ErrorCode::out_of_memory, "could not allocate a buffer of ", size_text(bytes),
          "; free some memory, or lower max_buffer_bytes or max_workspace_bytes");
   }
+  if (alignment == huge_page_bytes) madvise(data, bytes, MADV_HUGEPAGE);
   return {static_cast<std::byte*>(data), std::free};
 }
 
@@ -64,7 +73,9 @@ void Buffer::reserve(int wanted_place, int64_t wanted_bytes) {
 }
 
 Worker::Worker(const Target& target, int64_t share_bytes)
-    : target_(target), share_bytes_(share_bytes), hops_(page_bytes / 2) {}
+    : target_(target),
+      streaming_(share_bytes >= std::min(min_streamed_share_bytes, cpu::machine_tuning().stream_from_bytes)),
+      hops_(page_bytes / 2) {}
 
 void Worker::move(const Problem& problem, const std::byte* src, std::byte* dst) {
   if (problem.empty()) return;
@@ -74,38 +85,44 @@ void Worker::move(const Problem& problem, const std::byte* src, std::byte* dst) 
   // The back end would judge by the size of the block what depends on the size of the array. Buffers get
   // streaming stores too: plain ones would first have to take each line back from the core that read the last message.
   cpu::Tuning tuning = cpu::machine_tuning();
-  if (share_bytes_ >= tuning.stream_from_bytes) tuning.stream_from_bytes = 0;
+  if (streaming_) tuning.stream_from_bytes = 0;
   attempt([&] { cpu::permute(problem, src, dst, std::get<Cpu>(target_).threads, tuning); });
 }
 
-void Worker::spread(const std::byte* src, std::byte* dst, const Runs& runs, cpu::Cold cold) {
+void Worker::spread(const std::byte* src, std::byte* dst, const Runs& runs, Heat dst_heat) {
   dst += runs.first_offset;
   const auto problem = [&] { return simplify({{runs.count, runs.run_bytes, runs.pitch_bytes}}, runs.run_bytes); };
   if (std::holds_alternative<Cuda>(target_)) return move(problem(), src, dst);
   // Planning a permutation takes as long as a few dozen short hops.
   if (runs.count > 32 && runs.run_bytes < 128) return attempt([&] { cpu::permute(problem(), src, dst, 1); });
-  const cpu::HopKernel copy = cpu::best_kernels().copy;
+  const cpu::Kernels& kernels = cpu::best_kernels();
+  const cpu::HopKernel copy = streaming_ && dst_heat == Heat::cold ? kernels.streamed_copy : kernels.copy;
   for (int64_t run = 0; run < runs.count; ++run) {
     for (int64_t done = 0; done < runs.run_bytes; done += page_bytes) {
       hops_.push(copy, dst + run * runs.pitch_bytes + done, const_cast<std::byte*>(src) + run * runs.run_bytes + done,
-                 std::min(page_bytes, runs.run_bytes - done), cold);
+                 std::min(page_bytes, runs.run_bytes - done));
     }
   }
 }
 
 void Worker::finish() {
-  hops_.finish();
+  finish_hops();
   if (const auto* gpu = std::get_if<Cuda>(&target_)) attempt([&] { cuda::synchronize(gpu->stream); });
 }
 
 void Worker::attempt(const std::function<void()>& work) {
-  hops_.finish();
+  finish_hops();
   if (failure_) return;
   try {
     work();
   } catch (...) {
     failure_ = std::current_exception();
   }
+}
+
+void Worker::finish_hops() {
+  hops_.finish();
+  cpu::fence_streams();
 }
 
 void Worker::throw_if_failed() const {

@@ -24,6 +24,9 @@ struct Buffer {
   void reserve(int wanted_place, int64_t wanted_bytes);
 };
 
+// Whether the caches are likely to hold some memory.
+enum class Heat { cold, just_read };
+
 // A rank that gave up half way would leave the others waiting for ever. So once its own work has failed, a worker
 // keeps the error and skips the rest, and the exchange runs to its end.
 class Worker {
@@ -33,7 +36,7 @@ class Worker {
   // Adds the problem's origins to the pointers. On a GPU this only queues the work.
   void move(const Problem& problem, const std::byte* src, std::byte* dst);
   // Copies contiguous bytes to these runs of `dst`. On the CPU too, this may only queue the work.
-  void spread(const std::byte* src, std::byte* dst, const Runs& runs, cpu::Cold cold);
+  void spread(const std::byte* src, std::byte* dst, const Runs& runs, Heat dst_heat);
   // Waits for all queued work.
   void finish();
 
@@ -41,8 +44,10 @@ class Worker {
   void throw_if_failed() const;
 
  private:
+  void finish_hops();
+
   Target target_;
-  int64_t share_bytes_;
+  bool streaming_;
   cpu::HopQueue hops_;
   std::exception_ptr failure_;
 };

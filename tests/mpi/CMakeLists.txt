@@ -7,7 +7,7 @@ endif()
 add_executable(mpi_test mpi_test.cpp)
 cornerturn_configure(mpi_test)
 target_compile_options(mpi_test PRIVATE -O0)
-target_link_libraries(mpi_test PRIVATE cornerturn::mpi cornerturn_test_support)
+target_link_libraries(mpi_test PRIVATE cornerturn::mpi cornerturn_mpi_core cornerturn_test_support)
 set_target_properties(mpi_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 find_library(FFTW_LIBRARY fftw3)

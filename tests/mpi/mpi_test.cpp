@@ -7,6 +7,9 @@
 #include <numeric>
 
 #include "cuda/device.hpp"
+#include "mpi/rounds.hpp"
+#include "mpi/schedule.hpp"
+#include "plan/in_place_plan.hpp"
 #include "support/cases.hpp"
 #include "support/refusal.hpp"
 
@@ -69,46 +72,122 @@ std::string check_split(const Case& test, const Counts& src_counts, const Counts
   });
 }
 
-template <class Permute>
+using Permute = std::function<void(const Case& test, const Block& src, const Block& dst, const Options& options)>;
+
+void expect_right(const Case& test, const Counts& src_counts, const Counts& dst_counts, bool in_place,
+                  const Options& options, const Permute& permute_shares) {
+  const Call call = [&](const Block& src, const Block& dst, const Options& all) {
+    permute_shares(test, src, dst, all);
+  };
+  EXPECT_EQ(check_split(test, src_counts, dst_counts, in_place, options, call), "")
+      << test.text() << (in_place ? " in place" : "") << " from " << testing::PrintToString(src_counts) << " to "
+      << testing::PrintToString(dst_counts);
+}
+
+Options random_buffer(test::Random& random, int64_t array_bytes) {
+  if (random.one_in(5)) return {};
+  return {.max_buffer_bytes = std::max<int64_t>(1024 * size, array_bytes / random.between(1, 20))};
+}
+
 void check_random_splits(uint64_t seed, int rounds, int64_t max_bytes, const Permute& permute_shares) {
   test::Random random(seed);
   for (int round = 0; round < rounds; ++round) {
     const Case test = random.dense(max_bytes);
     const Counts src_counts = random_counts(random, test.src.shape[0]);
     const Counts dst_counts = random_counts(random, test.dst.shape[0]);
-    Options options;
-    if (!random.one_in(5)) options.max_buffer_bytes = std::max<int64_t>(1024 * size, max_bytes / random.between(1, 20));
-    const Call call = [&](const Block& src, const Block& dst, const Options& all) {
-      permute_shares(test, src, dst, all);
-    };
-    EXPECT_EQ(check_split(test, src_counts, dst_counts, round % 2 == 1, options, call), "")
-        << test.text() << " in round " << round;
+    expect_right(test, src_counts, dst_counts, round % 2 == 1, random_buffer(random, max_bytes), permute_shares);
   }
 }
 
-TEST(Mpi, AnySharesOfAnyArrayInAndOutOfPlace) {
-  check_random_splits(size, 100, 40000,
-                      [](const Case& test, const Block& src, const Block& dst, const Options& options) {
-                        for (const Block* block : {&src, &dst}) block->set_guards_fatal(true);
-                        mpi::permute(Cpu{1}, src.zero, dst.zero, test.src.element_bytes, test.src.shape, test.axes,
-                                     MPI_COMM_WORLD, options);
-                        for (const Block* block : {&src, &dst}) block->set_guards_fatal(false);
-                      });
+// Each shape is its own mirror image, and so needs no workspace in place.
+void check_random_squares(uint64_t seed, int rounds, const Permute& permute_shares) {
+  test::Random random(seed);
+  for (int round = 0; round < rounds; ++round) {
+    const int64_t n = random.between(1, 40);
+    const int64_t k = random.between(1, 4);
+    const std::pair<PerAxis, PerAxis> kinds[] = {
+        {{3 * n, 3 * n}, {1, 0}}, {{n, n, k}, {1, 0, 2}}, {{n, k, n}, {2, 1, 0}}, {{n, k, n, k}, {2, 3, 0, 1}}};
+    const auto& [shape, axes] = kinds[round % 4];
+    const Case test = test::dense_case(shape, axes, random.one_of({1, 2, 3, 8, 16}));
+    const Counts counts = random_counts(random, shape[0]);
+    Options options = random_buffer(random, test.problem().total_bytes());
+    options.max_workspace_bytes = 0;
+    expect_right(test, counts, counts, true, options, permute_shares);
+  }
 }
 
-TEST(Mpi, DeviceArrays) {
-  if (cuda_device_count() == 0) GTEST_SKIP() << "no GPU";
-  check_random_splits(7, 24, 8 << 20, [](const Case& test, const Block& src, const Block& dst, const Options& options) {
+void on_cpu(const Case& test, const Block& src, const Block& dst, const Options& options) {
+  for (const Block* block : {&src, &dst}) block->set_guards_fatal(true);
+  mpi::permute(Cpu{1}, src.zero, dst.zero, test.src.element_bytes, test.src.shape, test.axes, MPI_COMM_WORLD, options);
+  for (const Block* block : {&src, &dst}) block->set_guards_fatal(false);
+}
+
+TEST(Mpi, AnySharesOfAnyArrayInAndOutOfPlace) { check_random_splits(size, 100, 40000, on_cpu); }
+
+TEST(Mpi, SquaresNeedNoWorkspaceInPlace) { check_random_squares(size, 24, on_cpu); }
+
+// Whether every rank's pages would fit, which is when the call takes that method.
+bool all_can_page(const Case& test, const Counts& src_counts, const Counts& dst_counts, const Options& options) {
+  Split split{test.src.shape, test.axes, test.src.element_bytes, {0}, {0}};
+  std::partial_sum(src_counts.begin(), src_counts.end(), std::back_inserter(split.src_starts));
+  std::partial_sum(dst_counts.begin(), dst_counts.end(), std::back_inserter(split.dst_starts));
+  Schedule schedule(split, rank, max_parcel_bytes(static_cast<int64_t>(options.max_buffer_bytes.value_or(0)), size));
+  MPI_Allreduce(MPI_IN_PLACE, &schedule.rounds, 1, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+  const int64_t limit = workspace_budget(split.share_bytes(rank), options.max_workspace_bytes);
+  const std::optional<Paging> paging = schedule.choose_paging(limit);
+  EXPECT_LE(paging ? paging->page_bytes * paging->spare_count : 0, limit);
+  bool can = paging.has_value();
+  MPI_Allreduce(MPI_IN_PLACE, &can, 1, MPI_CXX_BOOL, MPI_LAND, MPI_COMM_WORLD);
+  return can;
+}
+
+TEST(Mpi, LargerArraysGoThroughPagesInPlaceWhereTheWorkspaceAllows) {
+  if (size == 1) GTEST_SKIP() << "needs 2 ranks or more";
+  test::Random random(size);
+  const Case cases[] = {test::dense_case({2503, 41}, {1, 0}, 24),      test::dense_case({37, 3001}, {1, 0}, 40),
+                        test::dense_case({20011, 7}, {1, 0}, 8),       test::dense_case({6, 20011}, {1, 0}, 4),
+                        test::dense_case({23, 31, 333}, {1, 0, 2}, 5), test::dense_case({19, 90, 11}, {2, 0, 1}, 72)};
+  int paged = 0;
+  int gathered = 0;
+  for (int round = 0; round < 12; ++round) {
+    const Case& test = cases[round / 2];
+    const Counts src_counts = random_counts(random, test.src.shape[0]);
+    const Counts dst_counts = random_counts(random, test.dst.shape[0]);
+    Options options{.max_buffer_bytes = size * random.between(100000, 300000)};
+    if (round % 2 == 1) options.max_workspace_bytes = round % 4 == 1 ? 60000 : 9000;
+    ++(all_can_page(test, src_counts, dst_counts, options) ? paged : gathered);
+    expect_right(test, src_counts, dst_counts, true, options, on_cpu);
+  }
+  EXPECT_GE(paged, 5);
+  EXPECT_GE(gathered, 1);
+}
+
+void check_device_arrays(std::optional<bool> cuda_aware) {
+  const Permute on_gpu = [&](const Case& test, const Block& src, const Block& dst, Options options) {
     const cuda::Buffer from(src.bytes, nullptr);
     const cuda::Buffer to(dst.bytes, nullptr);
     cuda::copy_async(from.data(), src.begin, src.bytes, nullptr);
     cuda::copy_async(to.data(), dst.begin, dst.bytes, nullptr);
     std::byte* output = to.data() + (dst.zero - dst.begin);
+    options.cuda_aware = cuda_aware;
     mpi::permute(Cuda{}, &src == &dst ? output : from.data() + (src.zero - src.begin), output, test.src.element_bytes,
                  test.src.shape, test.axes, MPI_COMM_WORLD, options);
     cuda::copy_async(dst.begin, to.data(), dst.bytes, nullptr);
     cuda::synchronize(nullptr);
-  });
+  };
+  check_random_splits(7, 24, 8 << 20, on_gpu);
+  check_random_squares(8, 8, on_gpu);
+}
+
+TEST(Mpi, DeviceArraysThroughPinnedMemory) {
+  if (cuda_device_count() == 0) GTEST_SKIP() << "no GPU";
+  check_device_arrays(false);
+}
+
+TEST(Mpi, DeviceArraysStraightToMpi) {
+  if (cuda_device_count() == 0) GTEST_SKIP() << "no GPU";
+  if (!mpi_takes_device_pointers()) GTEST_SKIP() << "this MPI is not CUDA-aware";
+  check_device_arrays(std::nullopt);
 }
 
 TEST(Mpi, MatchesFftwInItsOwnMemory) {
