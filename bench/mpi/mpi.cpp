@@ -72,7 +72,9 @@ int main(int count, char** arguments) try {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   std::vector<std::string> shapes(arguments + 1, arguments + count);
-  if (shapes.empty()) shapes = {"8192x8192", "6001x7001", "1000x50000", "50000x1000"};
+  if (shapes.empty())
+    shapes = {"8192x8192",  "5001x5001", "4096x16384", "6001x7001", "1000x50000",
+              "50000x1000", "4000000x8", "8x4000000",  "3000x2000", "1500x700"};
   if (rank == 0) std::puts("shape,mode,fftw_ms,cornerturn_ms,speedup_of_medians,speedup_of_bests");
   for (const std::string& typed : shapes) {
     const cornerturn::PerAxis shape = cornerturn::parse_shape(typed);

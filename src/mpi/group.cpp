@@ -24,6 +24,27 @@ int new_key() {
   return key;
 }
 
+#if defined(OMPI_HAVE_MPI_EXT_CUDA) && OMPI_MAJOR_VERSION < 5
+// This MPIX_Query_cuda_support tells only how the library was built. Some builds have the support switched off until
+// the user asks for it, and crash on a device pointer.
+bool cuda_support_is_switched_on() {
+  int level = MPI_THREAD_SINGLE;  // The tool interface would replace the program's level with ours.
+  MPI_Query_thread(&level);
+  if (MPI_T_init_thread(level, &level) != MPI_SUCCESS) return false;
+  int index = 0;
+  int count = 0;
+  int64_t value = 0;  // room for a bool or an integer
+  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+  if (MPI_T_cvar_get_index("opal_cuda_support", &index) == MPI_SUCCESS &&
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS) {
+    MPI_T_cvar_read(handle, &value);
+    MPI_T_cvar_handle_free(&handle);
+  }
+  MPI_T_finalize();
+  return value != 0;
+}
+#endif
+
 }  // namespace
 
 void check(int status, const char* action) {
@@ -53,7 +74,10 @@ void check_communicator(MPI_Comm comm) {
 }
 
 bool mpi_takes_device_pointers() {
-#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
+#if defined(OMPI_HAVE_MPI_EXT_CUDA) && OMPI_MAJOR_VERSION < 5
+  static const bool answer = MPIX_Query_cuda_support() == 1 && cuda_support_is_switched_on();
+  return answer;
+#elif defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
   return MPIX_Query_cuda_support() == 1;
 #else
   return false;

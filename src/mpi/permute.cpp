@@ -160,7 +160,8 @@ void permute(const Target& target, const void* src, void* dst, int64_t element_b
       array_place = gpu->device = cuda::resolve_device(gpu->device);
       scope.emplace(gpu->device);
       cuda::synchronize(gpu->stream);  // This also refuses a stream that is being captured.
-      message_place = options.cuda_aware.value_or(mpi_takes_device_pointers()) ? array_place : pinned_memory;
+      const bool cuda_aware = options.cuda_aware ? *options.cuda_aware : mpi_takes_device_pointers();
+      message_place = cuda_aware ? array_place : pinned_memory;
     }
     own = check_own_arguments(call, group);
   });

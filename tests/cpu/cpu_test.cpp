@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "cpu/checks.hpp"
+#include "cpu/line_writer.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tiling.hpp"
 
@@ -32,6 +33,23 @@ TEST(CpuKernels, EveryInstructionSetIsRightOnSmallItems) {
 
 TEST(CpuKernels, EveryInstructionSetIsRightInPlace) {
   for (const cpu::Kernels* kernels : cpu::supported_kernels()) EXPECT_EQ(check_in_place_plans(*kernels, 600, 1), "");
+}
+
+TEST(CpuKernels, StreamedCopiesWriteExactlyTheirBytes) {
+  std::vector<std::byte> src(300);
+  for (std::size_t k = 0; k < src.size(); ++k) src[k] = static_cast<std::byte>(1 + k % 251);
+  for (const cpu::Kernels* kernels : cpu::supported_kernels()) {
+    for (int64_t offset = 0; offset < 64; ++offset) {
+      for (const int64_t bytes : {1, 63, 64, 65, 128, 300}) {
+        std::vector<std::byte> dst(512);
+        std::vector<std::byte> expected = dst;
+        std::copy_n(src.begin(), bytes, expected.begin() + offset);
+        kernels->streamed_copy(dst.data() + offset, src.data(), bytes, src.data());
+        cpu::fence_streams();
+        EXPECT_TRUE(dst == expected) << kernels->name << ": " << bytes << " bytes at " << offset;
+      }
+    }
+  }
 }
 
 TEST(CpuKernels, TilesAreCutWhereCacheLinesBegin) {

@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 
@@ -177,6 +178,16 @@ void check_device_arrays(std::optional<bool> cuda_aware) {
   };
   check_random_splits(7, 24, 8 << 20, on_gpu);
   check_random_squares(8, 8, on_gpu);
+}
+
+TEST(Mpi, CudaAwarenessFollowsOpenMpisSwitch) {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+  const char* value = std::getenv("OMPI_MCA_opal_cuda_support");
+  if (value == nullptr) GTEST_SKIP() << "not started by the launch script";
+  EXPECT_EQ(mpi_takes_device_pointers(), std::strcmp(value, "1") == 0);
+#else
+  GTEST_SKIP() << "needs Open MPI 4";
+#endif
 }
 
 TEST(Mpi, DeviceArraysThroughPinnedMemory) {
