@@ -85,7 +85,7 @@ class Bench {
     const int64_t bytes = problem.total_bytes();
     cpu::permute(problem, reinterpret_cast<const std::byte*>(input_.data()), expected_.data(), 0);
     // Each call takes the next place in the arena, so that no cache holds its arrays.
-    const int repetitions = bytes > 20 * mib ? 5 : 21;
+    const int repetitions = bytes > 100 * mib ? 9 : 41;
     const int64_t pitch = round_up(bytes, 4096);
     const int64_t places = std::min<int64_t>(arena_bytes / pitch, 2 * (repetitions + 1));
     for (const Direction& direction : directions) {

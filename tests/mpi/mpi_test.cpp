@@ -184,7 +184,9 @@ TEST(Mpi, CudaAwarenessFollowsOpenMpisSwitch) {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
   const char* value = std::getenv("OMPI_MCA_opal_cuda_support");
   if (value == nullptr) GTEST_SKIP() << "not started by the launch script";
-  EXPECT_EQ(mpi_takes_device_pointers(), std::strcmp(value, "1") == 0);
+  const bool switched_on = std::strcmp(value, "1") == 0;
+  if (switched_on && cuda_device_count() == 0) GTEST_SKIP() << "no GPU";
+  EXPECT_EQ(mpi_takes_device_pointers(), switched_on);
 #else
   GTEST_SKIP() << "needs Open MPI 4";
 #endif
