@@ -51,7 +51,8 @@ build_packages=("g++=g++" cmake=cmake ninja-build=ninja git=git ca-certificates
   libcli11-dev libhwy-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libboost-context-dev python3-dev python3-venv pkg-config=pkg-config
   libopenmpi-dev openmpi-bin libfftw3-dev libfftw3-mpi-dev)
-lint_packages=(clang-format-22=clang-format-22 clang-tidy-22=clang-tidy-22 shellcheck=shellcheck)
+# libclang-rt has clang's copy of the sanitizer headers that the tests include.
+lint_packages=(clang-format-22=clang-format-22 clang-tidy-22=clang-tidy-22 libclang-rt-22-dev shellcheck=shellcheck)
 
 need_build_packages() { need_packages "${build_packages[@]}"; }
 need_test_packages() { need_packages "${build_packages[@]}" "${test_packages[@]}"; }
