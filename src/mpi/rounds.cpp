@@ -1,5 +1,7 @@
 #include "mpi/rounds.hpp"
 
+#include "mpi/schedule.hpp"
+
 namespace cornerturn::mpi {
 
 using blocks::Side;
@@ -15,10 +17,7 @@ void Rounds::reserve_trays(int64_t tray_bytes) {
 }
 
 void Rounds::run_rounds(int64_t count) {
-  for (int64_t round = 0; round <= count; ++round) {
-    if (round < count) start(round);
-    if (round > 0) finish(round - 1);
-  }
+  for_each_round(count, [&](int64_t round) { start(round); }, [&](int64_t round) { finish(round); });
 }
 
 // Calls visit(peer, its place in the tray, bytes) for each parcel that is not empty, and this rank's own last.

@@ -36,7 +36,7 @@ Schedule::Schedule(const Split& split, int rank, int64_t block_bytes)
         {Grid(part, block_bytes, blocks::equal_runs), order_for(part), part.src_origin_bytes, part.dst_origin_bytes});
     rounds = std::max(rounds, flows.back().grid.count());
   };
-  for (int peer = 0; peer + 1 < std::ssize(split.src_starts); ++peer) {
+  for (int peer = 0; peer < split.ranks(); ++peer) {
     add(outgoing_, split.part(rank, peer));
     add(incoming_, split.part(peer, rank));
   }
@@ -68,7 +68,6 @@ std::optional<Paging> Schedule::choose_paging(int64_t max_bytes) const {
   return std::nullopt;
 }
 
-// In the order of Rounds::run_rounds.
 std::optional<int64_t> Schedule::spares_needed(int64_t page_bytes, int64_t max_count) const {
   PageTable table(src_bytes_, dst_bytes_, page_bytes, max_count);
   bool fits = true;
@@ -82,16 +81,15 @@ std::optional<int64_t> Schedule::spares_needed(int64_t page_bytes, int64_t max_c
     });
   };
   const auto rehearse_round = [&](Side side, int64_t round) {
-    for (int peer = 0; peer < std::ssize(outgoing_); ++peer) {
+    for (int peer = 0; fits && peer < std::ssize(outgoing_); ++peer) {
       parcel(side, peer, round).for_each_row_of_runs(side, [&](const Runs& runs, int64_t /*packed_offset*/) {
         rehearse(side, runs);
       });
     }
   };
-  for (int64_t round = 0; round <= rounds && fits; ++round) {
-    if (round < rounds) rehearse_round(Side::src, round);
-    if (round > 0) rehearse_round(Side::dst, round - 1);
-  }
+  for_each_round(
+      rounds, [&](int64_t round) { rehearse_round(Side::src, round); },
+      [&](int64_t round) { rehearse_round(Side::dst, round); });
   return fits ? std::optional(table.spares_taken()) : std::nullopt;
 }
 

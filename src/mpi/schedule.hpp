@@ -10,6 +10,15 @@
 
 namespace cornerturn::mpi {
 
+// The order of every exchange in rounds, and so of its rehearsal: a round arrives after the next one has departed.
+template <class Depart, class Arrive>
+void for_each_round(int64_t count, const Depart& depart, const Arrive& arrive) {
+  for (int64_t round = 0; round <= count; ++round) {
+    if (round < count) depart(round);
+    if (round > 0) arrive(round - 1);
+  }
+}
+
 struct Parcel {
   blocks::Block block;
   int64_t src_offset;  // of the part that the block belongs to, in each share

@@ -52,7 +52,7 @@ int64_t Split::dst_bytes(int rank) const { return bytes_of(gathered(rank)); }
 
 int64_t Split::largest_share_bytes() const {
   int64_t largest = 0;
-  for (int rank = 0; rank + 1 < std::ssize(src_starts); ++rank) largest = std::max(largest, share_bytes(rank));
+  for (int rank = 0; rank < ranks(); ++rank) largest = std::max(largest, share_bytes(rank));
   return largest;
 }
 

@@ -29,6 +29,8 @@ struct Split {
   std::vector<int64_t> src_starts;
   std::vector<int64_t> dst_starts;
 
+  [[nodiscard]] int ranks() const { return static_cast<int>(src_starts.size()) - 1; }
+
   // A rank's share of the source, and its share of the result with the axes still in the source's order.
   [[nodiscard]] Layout held(int rank) const;
   [[nodiscard]] Layout gathered(int rank) const;
