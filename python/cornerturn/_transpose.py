@@ -136,21 +136,13 @@ def transpose(
     converts = dtype is not None or scale is not None or shift is not None or conjugate or adds_out
     if bits is not None or count is not None or bit_order != "little":
         packing = packing_from(bits, bit_order, count)
-        if (
-            converts
-            or memory is not None
-            or tmp is not None
-            or progress is not None
-            or is_dataset(a)
-            or is_dataset(out)
-        ):
+        if converts or _works_in_blocks(a, out, memory, tmp, progress):
             raise TypeError(
                 "packed values are only transposed as they are, between arrays in memory; leave out the rest"
             )
         return transpose_packed(a, axes, out, stream, threads, packing)
     if converts:
-        has_dataset = (operand_class is None and is_dataset(a)) or (out is not None and is_dataset(out))
-        if memory is not None or tmp is not None or progress is not None or has_dataset:
+        if _works_in_blocks(a, out, memory, tmp, progress):
             raise TypeError("datasets are not converted; transpose the dataset as it is, or pass arrays in memory")
         return _convert(a, axes, out, stream, threads, non_blocking, Conversion(dtype, scale, shift, conjugate, beta))
     if memory is not None or tmp is not None or progress is not None or (operand_class is None and is_dataset(a)):
@@ -172,6 +164,11 @@ def transpose(
             return hidden(a, axes, out=out, stream=stream, threads=threads, non_blocking=non_blocking)
     destination = None if out is None else out_class(out)
     return _run(operand_class(a), destination, axes, stream, threads, non_blocking=non_blocking)
+
+
+def _works_in_blocks(a: object, out: object, memory: object, tmp: object, progress: object) -> bool:
+    asked = memory is not None or tmp is not None or progress is not None
+    return asked or is_dataset(a) or (out is not None and is_dataset(out))
 
 
 def _convert(

@@ -176,8 +176,8 @@ engine::PackedOptions random_packed_options(Random& random) {
   tuning.least_unaligned_values = 0;
   tuning.gathered_bytes = one_of({3, 64});
   const int unit_bytes = one_of({1, 4, 16, 32});
-  options.gpu_wish = {one_of({1, 2, 3, 8}), unit_bytes / 4 + one_of({1, 3, 4, 8, 8, 16}), unit_bytes, one_of({1, 3}),
-                      0};
+  options.gpu_wish = {one_of({1, 2, 3, 8}), (unit_bytes + 3) / 4 + one_of({1, 3, 4, 8, 8, 16}), unit_bytes,
+                      one_of({1, 3}), 0};
   return options;
 }
 

@@ -51,6 +51,7 @@ std::optional<PackedTiles> plan_packed_tiles(const packed::Packing& packing, uin
   const bool has_halo = row_words > wish.words && dst_alignment < wish.unit_bytes * 8;
   tiles.unit_bits = has_halo ? wish.unit_bytes * 8 : 8;
   const int halo_words = has_halo ? static_cast<int>(ceil_div(wish.unit_bytes, 4)) : 0;
+  assert(halo_words < wish.words);
   tiles.step_words = static_cast<int>(equal_share(row_words - halo_words, wish.words - halo_words, sector_words));
   tiles.words = tiles.step_words + halo_words;
   tiles.row_tiles = ceil_div(row_words - halo_words, tiles.step_words);
