@@ -1,6 +1,7 @@
 // How a block of the list kernel finds its box. cuda/plan/list_plan.hpp defines boxes and their runs.
 #pragma once
 
+#include "cuda/list_primitives.cuh"
 #include "cuda/plan/list_plan.hpp"
 #include "cuda/tile.cuh"
 
@@ -48,21 +49,16 @@ struct alignas(16) ListBox {
   uint32_t dst_bits;  // the output runs' addresses, OR-ed together
   int first_values[numeric::coefficient_count];
   Walk walks[3];
+  int varies_along_runs;  // whether a coefficient does
 };
 
+// The header of shared memory has the barrier for bulk copies, the box, and the terms of its walks.
+constexpr int list_box_offset = 16;
 constexpr int walk_term_offset(WalkKind kind, int t) {
   return line_bytes + (kind * max_member_axes + t) * static_cast<int>(sizeof(WalkTerm));
 }
-static_assert(sizeof(ListBox) <= line_bytes && walk_term_offset(run_words, max_member_axes) <= list_header_bytes);
-
-// The same bits as SmallDivisor::of.
-CORNERTURN_DEVICE SmallDivisor small_divisor(int value) {
-#ifdef __CUDA_ARCH__
-  return {__float_as_uint(__frcp_ru(static_cast<float>(value)))};
-#else
-  return SmallDivisor::of(value);
-#endif
-}
+static_assert(list_box_offset + sizeof(ListBox) <= line_bytes);
+static_assert(walk_term_offset(run_words, max_member_axes) <= list_header_bytes);
 
 template <WalkKind kind>
 CORNERTURN_DEVICE WalkTerm walk_term(int t) {
@@ -73,8 +69,9 @@ CORNERTURN_DEVICE WalkTerm walk_term(int t) {
 template <WalkKind kind>
 CORNERTURN_DEVICE BoxOffset walk_to(const ListBox& box, int step) {
   BoxOffset offset{};
+  if (box.walks[kind].terms > 0) walk_term<kind>(0).add_to(offset, step);
   CORNERTURN_NO_UNROLL
-  for (int t = 0; t < box.walks[kind].terms; ++t) {
+  for (int t = 1; t < box.walks[kind].terms; ++t) {
     const WalkTerm term = walk_term<kind>(t);
     term.add_to(offset, term.period.divide(step));
   }
@@ -89,7 +86,7 @@ struct WalkBuilder {
   CORNERTURN_DEVICE void add(int steps, const BoxOffset& stride) {
     constexpr int first = walk_term_offset(kind, 0);
     store_shared(first + walk.terms++ * static_cast<int>(sizeof(WalkTerm)),
-                 WalkTerm{walk.steps == 1 ? SmallDivisor{one_bits} : small_divisor(walk.steps),
+                 WalkTerm{small_divisor(walk.steps),
                           stride.image - continued.image,
                           stride.memory - continued.memory,
                           {static_cast<int16_t>(stride.values[0] - continued.values[0]),
@@ -97,8 +94,6 @@ struct WalkBuilder {
     walk.steps *= steps;
     continued = {stride.memory * steps, stride.image * steps, {stride.values[0] * steps, stride.values[1] * steps}};
   }
-
-  static constexpr uint32_t one_bits = SmallDivisor::exponent_bias << SmallDivisor::fraction_bits;
 };
 
 CORNERTURN_DEVICE int member_of_block(const ListedMembers& listed, uint32_t block) {
@@ -128,7 +123,7 @@ CORNERTURN_DEVICE void prepare_box(const ListedMembers& listed) {
   CORNERTURN_NO_UNROLL
   for (int a = 0; a < member.axis_count; ++a) {
     const ListedAxis axis = listed.axes[member.first_axis + a];
-    const int outer = axis.boxes == 1 ? rest : small_divisor(axis.boxes).divide(rest);
+    const int outer = small_divisor(axis.boxes).divide(rest);
     const int number = rest - outer * axis.boxes;
     rest = outer;
     const int start = number * axis.side;
@@ -154,6 +149,7 @@ CORNERTURN_DEVICE void prepare_box(const ListedMembers& listed) {
     }
     if (a < member.run_axes) {
       if (count > 1 || a == 0) along.add(count, stride);
+      box.varies_along_runs |= stride.values[0] | stride.values[1];
     } else if (count > 1) {
       out.add(count, stride);
       box.dst_bits |= axis.dst_stride_bytes;
@@ -168,7 +164,7 @@ CORNERTURN_DEVICE void prepare_box(const ListedMembers& listed) {
   box.walks[input_runs] = in.walk;
   box.walks[output_runs] = out.walk;
   box.walks[run_words] = along.walk;
-  store_shared(0, box);
+  store_shared(list_box_offset, box);
 }
 
 }  // namespace cornerturn::cuda

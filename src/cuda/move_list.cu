@@ -1,7 +1,9 @@
 // Many permutations in one launch: each block finds its member from its index, and moves one box of it.
 // Applies: members with few axes that reach less than 512 MB, with any strides. Their words may differ in size.
-// Mapping: lanes load aligned 16-byte chunks of the input runs. Neighbouring lanes then gather neighbouring units of an
-//          output run, of up to 4 words each, and store them aligned. Words outside whole units go one by one.
+// Mapping: long input runs are loaded by bulk copies, and others in aligned 16-byte chunks. Neighbouring lanes then
+//          gather neighbouring units of an output run, of up to 4 words each, and store them aligned. Words outside
+//          whole units go one by one.
+// Order:   the launches of one list overlap, as list_primitives.cuh says.
 // Banks:   the image's pitches are odd in chunks, and where a step is whole banks, lanes start at different words.
 // Edges:   the last box along an axis is shorter. Scratch: none.
 #include "cuda/converter.cuh"
@@ -13,10 +15,22 @@ namespace {
 
 constexpr int max_list_threads = 256;
 
-CORNERTURN_DEVICE void start_loading_box(const ListBox& box) {
-  const int chunks = (box.in_bytes + 2 * vector_bytes - 2) / vector_bytes;
+CORNERTURN_DEVICE void start_loading_in_bulk(const ListBox& box) {
+  // A warp issues its lanes' copies one after another, so neighbouring runs go to different warps.
+  const int first = thread_index() % 32 * (thread_count() / 32) + thread_index() / 32;
+  CORNERTURN_NO_UNROLL
+  for (int index = first; index < box.walks[input_runs].steps; index += thread_count()) {
+    const BoxOffset run = walk_to<input_runs>(box, index);
+    load_run_in_bulk(box.source, {box.src + run.memory, box.in_image + run.image, 0}, box.in_bytes);
+  }
+}
+
+CORNERTURN_DEVICE void start_loading_chunks(const ListBox& box) {
+  const int chunks = static_cast<int>(static_cast<uint32_t>(box.in_bytes + 2 * vector_bytes - 2) / vector_bytes);
   const SmallDivisor divisor = small_divisor(chunks);
   const int count = box.walks[input_runs].steps * chunks;
+  const auto first_whole = static_cast<int>(box.source.begin - box.src);
+  const auto last_whole = static_cast<int>(box.source.end - box.src) - vector_bytes;
   CORNERTURN_NO_UNROLL
   for (int item = thread_index(); item < count; item += thread_count()) {
     const int index = divisor.divide(item);
@@ -24,11 +38,11 @@ CORNERTURN_DEVICE void start_loading_box(const ListBox& box) {
     const int image = box.in_image + run.image;
     const int offset = (item - index * chunks) * vector_bytes - (image & (vector_bytes - 1));
     if (offset >= box.in_bytes) continue;
-    const Address address = box.src + (run.memory + offset);
-    if (box.source.holds_chunk(address)) {
-      start_chunk_load(image + offset, address);
+    const int memory = run.memory + offset;
+    if (memory >= first_whole && memory <= last_whole) {
+      start_chunk_load(image + offset, box.src + memory);
     } else {
-      load_end_chunk(box.source, address, image + offset);
+      load_end_chunk(box.source, box.src + memory, image + offset);
     }
   }
 }
@@ -86,26 +100,28 @@ struct Unit {
   }
 };
 
-// Whole units are counted from a multiple of `alignment` words.
+// Some lanes share each run. In long runs, units are counted from a sector's start, so that no two warps share a
+// sector.
 template <int count, class Mover>
 CORNERTURN_DEVICE void store_units(const ListBox& box, const WalkTerm& step, int word_shift, const Mover& mover) {
   const int words = box.walks[run_words].steps;
-  // In long runs that is a sector, so that no two warps share one.
-  const int alignment = words << word_shift >= 256 && count << word_shift < 32 ? 32 >> word_shift : count;
-  const uint32_t bits = box.dst_bits >> word_shift | alignment;
-  const int slack = alignment - static_cast<int>(bits & (~bits + 1));
-  const int units = ((((words + slack) & -count) + alignment - 1) & -alignment) / count;
-  const SmallDivisor divisor = small_divisor(units);
+  const int runs = box.walks[output_runs].steps;
+  const int alignment = words << word_shift >= 128 && count << word_shift < 32 ? 32 >> word_shift : count;
+  const int unit_shift = floor_log2(words / count);
+  // A run has up to a warp, or more where that leaves each lane four units or where threads would idle.
+  int lane_shift = std::max(unit_shift - 2, std::min(unit_shift, 5));
+  while (runs << lane_shift < thread_count() && lane_shift < unit_shift) ++lane_shift;
+  lane_shift = std::min(lane_shift, floor_log2(thread_count()));
+  const int lane = thread_index() & ((1 << lane_shift) - 1);
   const int rotation = step.image % bank_bytes == 0 ? (thread_index() >> 1 ^ thread_index() >> 3) & (count - 1) : 0;
-  const int items = box.walks[output_runs].steps * units;
   CORNERTURN_NO_UNROLL
-  for (int item = thread_index(); item < items; item += thread_count()) {
-    const int index = divisor.divide(item);
+  for (int index = thread_index() >> lane_shift; index < runs; index += thread_count() >> lane_shift) {
     const auto run = load_shared<BoxOffset>(list_header_bytes + index * list_entry_bytes);
+    const auto steady = mover.steady_along(run);
     const auto phase = static_cast<int>((static_cast<uint32_t>(box.dst) + run.memory) >> word_shift & (alignment - 1));
-    const int position = (item - index * units) * count - phase;
-    if (static_cast<uint32_t>(position) <= static_cast<uint32_t>(words - count)) {
-      mover.move(Unit<count>{box, step, run, position, rotation});
+    CORNERTURN_NO_UNROLL
+    for (int position = lane * count - phase; position <= words - count; position += count << lane_shift) {
+      if (position >= 0) mover.move(Unit<count>{box, step, run, position, rotation}, steady);
     }
   }
 }
@@ -131,14 +147,18 @@ CORNERTURN_DEVICE void store_box(const ListBox& box, int word_shift, const Mover
     const Unit<1> word{box, step, load_shared<BoxOffset>(list_header_bytes + index * list_entry_bytes),
                        slot < count - 1 ? slot : slot + words - slots, 0};
     const int unit_start = word.position - static_cast<int>(word.address() >> word_shift & (count - 1));
-    if (!has_units || unit_start < 0 || unit_start + count > words) mover.move(word);
+    if (!has_units || unit_start < 0 || unit_start + count > words) mover.move(word, mover.steady_along(word.run));
   }
 }
 
 template <class Word>
 struct WordMover {
+  struct Steady {};
+
+  [[nodiscard]] CORNERTURN_DEVICE Steady steady_along(const BoxOffset& /*run*/) const { return {}; }
+
   template <int count>
-  CORNERTURN_DEVICE void move(const Unit<count>& unit) const {
+  CORNERTURN_DEVICE void move(const Unit<count>& unit, Steady /*steady*/) const {
     store_global(unit.address(), unit.template gather<Word>());
   }
 };
@@ -167,15 +187,36 @@ struct ConvertingList {
     store_box<std::is_same_v<Value, float> ? 4 : 1>(box, to_shift, *this);
   }
 
+  // The coefficients at a run's first word.
+  struct Steady {
+    Value values[numeric::coefficient_count];
+  };
+
+  [[nodiscard]] CORNERTURN_DEVICE Steady steady_along(const BoxOffset& run) const {
+    Steady steady;
+    CORNERTURN_UNROLL
+    for (int k = 0; k < numeric::coefficient_count; ++k) {
+      steady.values[k] = formula.coefficients[k].values != 0 ? coefficient(k, run) : formula.coefficients[k].number;
+    }
+    return steady;
+  }
+
   template <int count>
-  CORNERTURN_DEVICE void move(const Unit<count>& unit) const {
+  CORNERTURN_DEVICE void move(const Unit<count>& unit, const Steady& steady) const {
     Value values[count];
     with_size(unit.box.word_bytes,
               [&](auto word) { unpack_as<sizeof word>(formula.from, unit.template gather<decltype(word)>(), values); });
     CORNERTURN_UNROLL
     for (Value& value : values) value = numeric::conjugated(value, formula.conjugate);
-    apply<0>(unit, values);
-    apply<1>(unit, values);
+    if (unit.box.varies_along_runs) {
+      BoxOffset places[count];
+      unit.locate(places, 0);
+      apply<0>(places, steady, values);
+      apply<1>(places, steady, values);
+    } else {
+      CORNERTURN_UNROLL
+      for (Value& value : values) value = applied<1>(applied<0>(value, steady.values[0]), steady.values[1]);
+    }
     with_size(formula.to_bytes, [&](auto word) {
       constexpr int bytes = sizeof word;
       if (formula.reads_destination) {
@@ -203,20 +244,16 @@ struct ConvertingList {
     if constexpr (sizeof(Value) >= 8) use(uint64_t{});
   }
 
+  [[nodiscard]] CORNERTURN_DEVICE Value coefficient(int k, const BoxOffset& place) const {
+    return load_global<Value>(formula.coefficients[k].values + static_cast<uint32_t>(place.values[k]) * sizeof(Value));
+  }
+
   template <int k, int count>
-  CORNERTURN_DEVICE void apply(const Unit<count>& unit, Value (&values)[count]) const {
-    const DeviceCoefficient<Value>& coefficient = formula.coefficients[k];
-    const auto value_at = [&](int index) { return load_global<Value>(coefficient.values + index * sizeof(Value)); };
-    if (coefficient.values != 0 && (unit.step.values[k] != 0 || unit.box.walks[run_words].terms > 1)) {
-      BoxOffset places[count];
-      unit.locate(places, 0);
-      CORNERTURN_UNROLL
-      for (int j = 0; j < count; ++j) values[j] = applied<k>(values[j], value_at(places[j].values[k]));
-      return;
-    }
-    const Value steady = coefficient.values != 0 ? value_at(unit.run.values[k]) : coefficient.number;
+  CORNERTURN_DEVICE void apply(const BoxOffset (&places)[count], const Steady& steady, Value (&values)[count]) const {
+    const bool is_array = formula.coefficients[k].values != 0;
     CORNERTURN_UNROLL
-    for (Value& value : values) value = applied<k>(value, steady);
+    for (int j = 0; j < count; ++j)
+      values[j] = applied<k>(values[j], is_array ? coefficient(k, places[j]) : steady.values[k]);
   }
 };
 
@@ -229,22 +266,36 @@ struct MoveList {
 template <class Kind>
 CORNERTURN_RESIDENT_KERNEL(max_list_threads, 6)
 move_list_kernel(CORNERTURN_ARGUMENTS(MoveList<Kind>) job) {
-  if (thread_index() == 0) prepare_box<Kind::converts>(job.listed);
+  const ListedMembers& listed = job.listed;
+  const bool is_last_thread = thread_index() == thread_count() - 1;
+  if (thread_index() == 0) prepare_box<Kind::converts>(listed);
+  if (is_last_thread) prepare_bulk_loads();
+  if (listed.follows_sibling) {
+    join_siblings(is_last_thread);
+  } else {
+    follow_earlier_work();
+  }
+  if (listed.precedes_sibling) admit_sibling();
   sync_block();
-  const auto box = load_shared<ListBox>(0);
-  follow_earlier_work();
-  start_loading_box(box);
-  tabulate_output_runs(box);
-  finish_chunk_loads();
-  sync_block();
-  job.kind.store(box);
+  if (const auto box = load_shared<ListBox>(list_box_offset); box.in_bytes >= listed.least_bulk_bytes) {
+    start_loading_in_bulk(box);
+    tabulate_output_runs(box);
+    finish_bulk_loads();
+  } else {
+    start_loading_chunks(box);
+    tabulate_output_runs(box);
+    finish_chunk_loads();
+    sync_block();
+  }
+  job.kind.store(load_shared<ListBox>(list_box_offset));
+  if (listed.follows_sibling && block_index() + 1 == listed.blocks) follow_earlier_work();
 }
 
 template <class Kind>
 void launch_list(const Kind& kind, const ListLaunch& launch, int threads, Stream stream) {
   static_assert(sizeof(MoveList<Kind>) <= 4096);
   MoveList<Kind> job{kind, launch.listed};
-  launch_kernel(move_list_kernel<Kind>, {launch.blocks, threads, launch.shared_bytes, true}, stream, job);
+  launch_kernel(move_list_kernel<Kind>, {launch.listed.blocks, threads, launch.shared_bytes, true}, stream, job);
 }
 
 }  // namespace

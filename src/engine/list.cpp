@@ -50,33 +50,42 @@ void check_addresses(const Processor& processor, const Visit& visit, List& list)
   }
 }
 
-// Each launch goes out once it is full, so the GPU works while the rest is planned.
+void run_alone(const Cuda& target, const List& list, const Member& member) {
+  if (list.conversion()) return convert(target, list.converting_of(member), member.src, member.dst);
+  move(target, list.problem_of(member), member.src, member.dst);
+}
+
+// Large members go first, and each launch goes once it is full, so the GPU works while the rest is planned.
 void run_on_gpu(const Cuda& target, const GpuFacts& gpu, const List& list, const ListTuning& tuning) {
   const auto is_small = [&](const Member& member) { return member.bytes() < tuning.alone_bytes; };
-  int64_t count = 0;
-  int64_t bytes = 0;
+  const bool shares = std::ranges::count_if(list.members(), is_small) >= tuning.least_members;
+  int64_t small_bytes = 0;
   for (const Member& member : list.members()) {
-    if (is_small(member)) ++count, bytes += member.bytes();
-  }
-  const int box_bytes =
-      list_box_bytes(bytes * std::min<int64_t>(count, max_listed_members) / std::max<int64_t>(count, 1), gpu, tuning);
-  ListLaunch launch;
-  const auto send = [&] {
-    if (launch.blocks > 0) cuda::move_list(launch, list.conversion(), tuning.threads, target.stream);
-    launch = {};
-  };
-  for (const Member& member : list.members()) {
-    if (count >= tuning.least_members && is_small(member)) {
-      if (!launch.has_room_for(member)) send();
-      if (launch.add(list, member, box_bytes, tuning)) continue;
-    }
-    if (list.conversion()) {
-      convert(target, list.converting_of(member), member.src, member.dst);
+    if (shares && is_small(member)) {
+      small_bytes += member.bytes();
     } else {
-      move(target, list.problem_of(member), member.src, member.dst);
+      run_alone(target, list, member);
     }
   }
-  send();
+  if (!shares) return;
+
+  const int box_bytes = list_box_bytes(small_bytes, gpu, tuning);
+  ListLaunch launch;
+  const auto send = [&](bool is_last) {
+    launch.listed.least_bulk_bytes = gpu.bulk_copy ? tuning.least_bulk_bytes : INT32_MAX;
+    launch.listed.precedes_sibling = !is_last;
+    cuda::move_list(launch, list.conversion(), tuning.threads, target.stream);
+    launch = {.listed = {.follows_sibling = true}};
+  };
+  std::vector<const Member*> misfits;
+  for (const Member& member : list.members()) {
+    if (!is_small(member)) continue;
+    // Some kernel of ours then comes next, whether or not the member fits.
+    if (!launch.has_room_for(member)) send(false);
+    if (!launch.add(list, member, box_bytes, tuning)) misfits.push_back(&member);
+  }
+  if (launch.listed.count > 0) send(true);
+  for (const Member* member : misfits) run_alone(target, list, *member);
 }
 
 }  // namespace

@@ -31,8 +31,8 @@ class Lists : public testing::TestWithParam<Way> {
 
   static std::string check(const ListCase& test) {
     return check_list(test, on_device(), [](lists::List& list) {
-      ListTuning tuning;
-      if (GetParam() == Way::gpu_full_boxes) tuning.least_boxes = 0;
+      ListTuning tuning{.least_members = 2};
+      if (GetParam() == Way::gpu_full_boxes) tuning = {.least_members = 1, .least_boxes = 0, .least_bulk_bytes = 100};
       if (GetParam() == Way::gpu_small_boxes) tuning = {.least_members = 1, .box_bytes = 512, .threads = 32};
       if (GetParam() == Way::gpu_some_alone) tuning.alone_bytes = 2000;
       if (GetParam() != Way::cpu_shared) return engine::call_many(on_device() ? Target(Cuda{}) : Cpu{}, list, tuning);

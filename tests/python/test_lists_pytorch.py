@@ -126,6 +126,30 @@ def test_a_graph_captures_a_list_and_reads_it_afresh():
 
 
 @needs_gpu
+@pytest.mark.parametrize("captured", [False, True])
+def test_launches_that_overlap_keep_the_streams_order(captured):
+    """The last launch is tiny, and the next call starts with what the launch before it wrote last."""
+    whole = torch.zeros(128, 700, 701, dtype=torch.int32, device="cuda")
+    arrays = [*whole, whole.new_zeros(2, 2)]
+
+    def there_and_back():
+        whole.add_(1)
+        return ct.transpose_many(ct.transpose_many(arrays)[::-1])[1:]
+
+    graph = torch.cuda.CUDAGraph()
+    if captured:
+        with torch.cuda.graph(graph):
+            results = there_and_back()
+    for turn in range(1, 4):
+        torch.cuda._sleep(20_000_000)  # All is queued before any of it runs.
+        if captured:
+            graph.replay()
+        else:
+            results = there_and_back()
+        assert (torch.stack(results) == turn).all()
+
+
+@needs_gpu
 def test_a_list_is_queued_on_its_stream():
     arrays, stream = matrices("cuda"), torch.cuda.Stream()
     ct.transpose_many(arrays, stream=stream)

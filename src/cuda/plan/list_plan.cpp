@@ -6,7 +6,7 @@ namespace cornerturn {
 namespace {
 
 constexpr int64_t most_reach_bytes = 1 << 29;  // so that sums of strides fit 32 bits
-constexpr int most_boxes = 1 << 22;            // as a SmallDivisor needs
+constexpr int most_boxes = 1 << 21;            // as small_divisor needs
 constexpr int most_image_bytes = INT16_MAX;
 constexpr int sector_bytes = 32;
 constexpr int long_run_words = 128;  // An output run takes in further axes only while it is shorter.
@@ -190,9 +190,9 @@ bool ListLaunch::add(const lists::List& list, const lists::Member& member, int b
       if (axis.steps[k] != 0) described.varying[k] = static_cast<int8_t>(number * axis.steps[k]);
     }
   }
-  listed.first_blocks[listed.count++] = static_cast<uint32_t>(blocks);
+  listed.first_blocks[listed.count++] = listed.blocks;
   axis_count += box.axes.size();
-  blocks += boxes;
+  listed.blocks += static_cast<uint32_t>(boxes);
   shared_bytes = std::max(shared_bytes, box.shared_bytes);
   return true;
 }

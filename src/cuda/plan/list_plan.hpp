@@ -28,12 +28,13 @@ constexpr int list_entry_bytes = 16;
 // They change speed and never results. Measured on an H100 80GB HBM3 with bench/suites/lists.csv.
 struct ListTuning {
   int64_t alone_bytes = 8 << 20;  // From here, the kernels for single arrays make up for a launch of their own.
-  int64_t least_members = 2;      // in a list that is worth this kernel
-  int box_bytes = 16 << 10;
+  int64_t least_members = 4;      // in a list that is worth this kernel
+  int box_bytes = 24 << 10;
   int least_box_bytes = 2 << 10;  // Boxes shrink until a list has so many for each multiprocessor:
   int least_boxes = 4;
-  int in_run_bytes = 256;  // half of this for single bytes
-  int threads = 256;
+  int in_run_bytes = 128;      // half of this for single bytes
+  int threads = 256;           // a power of two
+  int least_bulk_bytes = 512;  // in an input run
 };
 
 struct ListedAxis {
@@ -59,6 +60,10 @@ struct ListedMember {
 
 struct ListedMembers {
   uint32_t count;
+  uint32_t blocks;
+  int32_t least_bulk_bytes;
+  bool follows_sibling;  // See cuda/list_primitives.cuh.
+  bool precedes_sibling;
   uint32_t first_blocks[max_listed_members];
   ListedMember members[max_listed_members];
   ListedAxis axes[max_listed_axes];
@@ -68,7 +73,6 @@ struct ListedMembers {
 struct ListLaunch {
   ListedMembers listed{};
   int axis_count = 0;
-  int64_t blocks = 0;
   int shared_bytes = 0;
 
   [[nodiscard]] bool has_room_for(const lists::Member& member) const;
