@@ -67,7 +67,7 @@ struct Converter {
   uint64_t origin;  // the number of the destination's element there
 
   // The index of the coefficients that have one for a whole run.
-  [[nodiscard]] CORNERTURN_DEVICE int row_of(Address address) const {
+  [[nodiscard]] CORNERTURN_DEVICE int row_of(Address address, int /*run*/) const {
     const auto varies_by_run = [&](int k) {
       return rules[k].way == IndexRule::by_run && formula.coefficients[k].step_bytes != 0;
     };

@@ -5,6 +5,7 @@
 //          longest chains need.
 // Edges:   the array's first and last slots may reach outside it. Both start chains, whose first hop is masked.
 // Scratch: the spare slots.
+#include <array>
 #include <bit>
 
 #include "cuda/kernels.hpp"
@@ -14,7 +15,7 @@ namespace cornerturn::cuda {
 namespace {
 
 constexpr int threads = 128;
-constexpr int hops_in_flight = 8;
+constexpr int hops_in_flight = 4;
 // A block that finds a leader moves so many pieces of its cycle, which keeps its accesses together.
 constexpr int near_pieces = 4;
 // The more slots a block tests, the more evenly its lanes are busy, but there must be blocks enough to fill the GPU.
@@ -73,24 +74,33 @@ class Carrier {
   CORNERTURN_DEVICE void follow_cycle(int leader) const { pull(leader, leader, load(leader)); }
 
  private:
+  // Each place is filled from the next. After the workspace, or in place of `leader`, there is no_slot.
+  using Hops = std::array<int, hops_in_flight + 1>;
+
+  [[nodiscard]] CORNERTURN_DEVICE Hops hops_from(int place, int leader) const {
+    Hops places{place};
+    CORNERTURN_UNROLL
+    for (int k = 0; k < hops_in_flight; ++k) {
+      const int next = places[k] < 0 ? no_slot : job_.map.source_of(lead_, places[k]);
+      places[k + 1] = next == leader ? no_slot : next;
+    }
+    return places;
+  }
+
   // Fills `slot` from its source, that from its own, and so on to the workspace or to `leader`, which held `kept`.
+  // Finding some hops takes about as long as loading them, so the next ones are found meanwhile.
   CORNERTURN_DEVICE void pull(int slot, int leader, const Cargo<Word>& kept) const {
     CORNERTURN_NO_UNROLL
-    while (slot >= 0) {
-      int targets[hops_in_flight];
+    for (Hops places = hops_from(slot, leader); places[0] >= 0;) {
       Cargo<Word> cargo[hops_in_flight];
       CORNERTURN_UNROLL
-      for (int k = 0; k < hops_in_flight; ++k) {
-        targets[k] = slot;
-        if (slot < 0) continue;
-        slot = job_.map.source_of(lead_, slot);
-        if (slot == leader) slot = no_slot;
-        cargo[k] = slot == no_slot ? kept : load(slot);
-      }
+      for (int k = 0; k < hops_in_flight; ++k) cargo[k] = places[k + 1] == no_slot ? kept : load(places[k + 1]);
+      const Hops later = hops_from(places.back(), leader);
       CORNERTURN_UNROLL
       for (int k = 0; k < hops_in_flight; ++k) {
-        if (targets[k] >= 0) store(targets[k], cargo[k]);
+        if (places[k] >= 0) store(places[k], cargo[k]);
       }
+      places = later;
     }
   }
 

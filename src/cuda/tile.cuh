@@ -21,7 +21,7 @@ struct PlainMemory {
   [[nodiscard]] CORNERTURN_DEVICE bool holds_chunk(Address chunk) const {
     return chunk >= begin && chunk + vector_bytes <= end;
   }
-  [[nodiscard]] CORNERTURN_DEVICE int row_of(Address /*address*/) const { return 0; }
+  [[nodiscard]] CORNERTURN_DEVICE int row_of(Address /*address*/, int /*run*/) const { return 0; }
   template <class Value>
   CORNERTURN_DEVICE void store(Address address, int /*row*/, const Value& value) const {
     store_global(address, value);
@@ -230,7 +230,7 @@ CORNERTURN_DEVICE void start_loading(const TileLayout& layout, const TileRecord&
     const Address address = tile.dst + start.offset_bytes;
     const int image = tile.image + (origin_words(layout, tile) + start.across_words) * static_cast<int>(sizeof(Word));
     store_shared(tile.memory + layout.memory.out_table + run * table_entry_bytes,
-                 RunEntry{address, image, destination.row_of(address)});
+                 RunEntry{address, image, destination.row_of(address, run)});
   }
 }
 

@@ -114,7 +114,6 @@ class PassPlanner {
       const bool joins = before == 0 || words.axes[time_axis].*stride <= gpu_tuning::in_place(gpu_).joined_bytes;
       while (chain.size() > std::min(most_axes, before + (joins ? 1 : 0))) chain.pop_back();
     };
-    std::optional<TilePlan> tiles;
     const Pace pace{time_axis, slots.step, slots.halo};
     for (const int most_axes : {max_rank, 4, 1}) {
       end_chain(words.in_chain, &Axis::src_stride_bytes, most_axes);
@@ -123,10 +122,15 @@ class PassPlanner {
           words, gpu_, {pass_.wave_items * words.total_bytes(), tile_bytes(gpu_tuning::swept_tile_bytes), pace});
       if (!found) continue;
       found->choice.threads = wishes_.threads > 0 ? wishes_.threads : gpu_tuning::swept_tile_threads;
-      tiles = build_tile_plan(words, found->choice, gpu_);
-      if (tiles) return SweepPlan{*tiles, tiles_in_step(words, found->choice, pace, tiles->blocks)};
+      const auto tiles = build_tile_plan(words, found->choice, gpu_);
+      if (!tiles) continue;
+      const TileLayout& layout = tiles->layout;
+      const int64_t run_bytes = (layout.out.range_step + layout.halo) * layout.out.core_words * layout.word_bytes;
+      const SweepPlan sweep{*tiles, tiles_in_step(words, found->choice, pace, tiles->blocks),
+                            1 + static_cast<int>(ceil_div(run_bytes - layout.word_bytes, slots.slot_bytes()))};
+      if (sweep.shared_bytes() <= gpu_.max_shared_bytes) return sweep;
     }
-    return promised(tiles);
+    return promised(std::nullopt);
   }
 
   const Pass& pass_;

@@ -15,8 +15,15 @@ struct SwapPlan {
 
 // The tiles of one item, numbered so that each step of the sweep has the next `step_tiles` of them.
 struct SweepPlan {
+  static constexpr int entry_bytes = 8;  // in the table of the slots that a tile writes
+
   TilePlan tiles;
   int64_t step_tiles;
+  int run_slots;  // the most that an output run touches
+
+  [[nodiscard]] int shared_bytes() const {
+    return tiles.shared_bytes() + tiles.layout.out_runs * run_slots * entry_bytes;
+  }
 };
 
 // What runs for one pass, apart from moving slots, which needs no plan.

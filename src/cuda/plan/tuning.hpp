@@ -59,7 +59,7 @@ constexpr InPlaceTuning in_place(const GpuFacts& gpu) {
           .small_square_bytes = 32 << 10,
           .wave_bytes = 16 << 20,
           .slot_bytes = 1024,
-          .step_bytes = 256,
+          .step_bytes = 512,
           .tile_bytes = 32 << 10,
           .least_tile_bytes = 8 << 10,
           .joined_bytes = 1024,
