@@ -120,6 +120,8 @@ class PlainTensors:
     def __init__(self, **hooks: object) -> None: ...
     def transposed(self, tensor: object, axes: _Axes, threads: int | None, /) -> Any:
         """None, having done nothing, if the tensor or the moment needs more care."""
+    def converted(self, tensor: object, axes: _Axes, threads: int | None, dtype: object, how: Conversion, /) -> Any:
+        """The same, but it records no gradient."""
 
 @final
 class Arrays:

@@ -28,16 +28,11 @@ Coefficient coefficient_from(nb::handle given) {
 }
 
 // The last three arguments are as for permute_in_place.
-void convert_views(const View& src, const View& dst, nb::handle axes, StreamHandle stream, nb::handle threads,
-                   const Conversion& conversion, std::optional<std::size_t> max_workspace_bytes, nb::handle allocate,
-                   nb::list moved) {
-  const Target target = target_for(src, dst, stream, threads);
-  const numeric::Converting problem =
-      numeric::make_converting(src.layout, dst.layout, axes_from(axes, src.layout.shape.size()), conversion);
-  std::optional<nb::gil_scoped_release> released(std::in_place);
-  engine::convert(target, problem, src.data(), dst.data(), {.max_workspace_bytes = max_workspace_bytes},
-                  lender_of(allocate));
-  released.reset();
+void convert_anywhere(const View& src, const View& dst, nb::handle axes, StreamHandle stream, nb::handle threads,
+                      const Conversion& conversion, std::optional<std::size_t> max_workspace_bytes, nb::handle allocate,
+                      nb::list moved) {
+  convert_views(src, dst, axes_from(axes, src.layout.shape.size()), stream, threads, conversion,
+                {.max_workspace_bytes = max_workspace_bytes}, allocate);
   moved.append(true);
 }
 
@@ -54,6 +49,14 @@ void quantize_view(const View& src, std::string_view from, std::string_view to, 
 
 }  // namespace
 
+void convert_views(const View& src, const View& dst, const PerAxis& axes, StreamHandle stream, nb::handle threads,
+                   const Conversion& conversion, const InPlaceOptions& options, nb::handle allocate) {
+  const Target target = target_for(src, dst, stream, threads);
+  const numeric::Converting problem = numeric::make_converting(src.layout, dst.layout, axes, conversion);
+  const nb::gil_scoped_release released;
+  engine::convert(target, problem, src.data(), dst.data(), options, lender_of(allocate));
+}
+
 void bind_numeric(nb::module_& module) {
   const nb::arg value;
   const auto or_none = nb::arg().none();
@@ -68,7 +71,7 @@ void bind_numeric(nb::module_& module) {
     const ElementType& type = *type_named(numeric::name_of(type_from(name)));
     return nb::make_tuple(type.dlpack_code, type.bits, std::string_view(&type.npy_kind, 1));
   });
-  module.def("convert", convert_views, value, value, or_none, or_none, or_none, value, or_none, value, value);
+  module.def("convert", convert_anywhere, value, value, or_none, or_none, or_none, value, or_none, value, value);
   module.def("quantize", quantize_view, value, value, value, value, value, value, value, or_none, or_none);
 }
 

@@ -27,29 +27,54 @@ class PlainTensors {
         stream_of_(hooks["stream_of"]) {}
 
   [[nodiscard]] nb::object transposed(nb::handle tensor, nb::handle axes, nb::handle threads) const {
-    nb::dlpack::dltensor described;
-    if (!is_plain(tensor, described)) return nb::none();
-    const bool on_gpu = described.device.device_type == nb::device::cuda::value;
-    const View src = dlpack_view(described, on_gpu ? described.device.device_id : host);
-    if (on_gpu && nb::cast<int>(current_gpu_()) != src.device) return nb::none();
+    const std::optional<Call> call = prepare(tensor, axes, tensor.attr(dtype_));
+    if (!call) return nb::none();
+    permute_views(call->src, call->dst, call->order, call->stream, threads);
+    if (!is_true(tensor.attr(requires_grad_)) || !is_true(is_grad_enabled_())) return call->result;
+    PerAxis inverse = call->order;
+    for (std::size_t k = 0; k < inverse.size(); ++k) inverse[call->order[k]] = static_cast<int64_t>(k);
+    return attach_gradient_(tensor, nb::make_tuple(call->result, tuple_from(inverse), threads));
+  }
 
-    const std::size_t rank = src.layout.shape.size();
-    const PerAxis order = checked_axes(axes_from(axes, rank), rank);
-    View dst{0, permuted_layout(src.layout, order), src.device};
-    nb::object result = (on_gpu ? empty_on_gpu_ : empty_on_host_)(
-        tuple_from(dst.layout.shape), tuple_from(strides_of({dst.layout.shape, {}, 1}, "result")), tensor.attr(dtype_));
-    if (exchange_->describe(result.ptr(), &described) != 0) throw nb::python_error();
-    dst.address = address_of(described.data) + described.byte_offset;
-    const StreamHandle stream = on_gpu ? StreamHandle(nb::cast<std::uintptr_t>(stream_of_(src.device))) : std::nullopt;
-    permute_views(src, dst, order, stream, threads);
-
-    if (!is_true(tensor.attr(requires_grad_)) || !is_true(is_grad_enabled_())) return result;
-    PerAxis inverse = order;
-    for (std::size_t k = 0; k < rank; ++k) inverse[order[k]] = static_cast<int64_t>(k);
-    return attach_gradient_(tensor, nb::make_tuple(result, tuple_from(inverse), threads));
+  // It records no gradient.
+  [[nodiscard]] nb::object converted(nb::handle tensor, nb::handle axes, nb::handle threads, nb::handle dtype,
+                                     const Conversion& conversion) const {
+    const std::optional<Call> call = prepare(tensor, axes, dtype);
+    if (!call) return nb::none();
+    convert_views(call->src, call->dst, call->order, call->stream, threads, conversion);
+    return call->result;
   }
 
  private:
+  struct Call {
+    View src;
+    View dst;
+    PerAxis order;
+    StreamHandle stream;
+    nb::object result;
+  };
+
+  // Allocates the result, if the tensor is plain.
+  [[nodiscard]] std::optional<Call> prepare(nb::handle tensor, nb::handle axes, nb::handle dtype) const {
+    nb::dlpack::dltensor described;
+    if (!is_plain(tensor, described)) return std::nullopt;
+    const bool on_gpu = described.device.device_type == nb::device::cuda::value;
+    Call call{dlpack_view(described, on_gpu ? described.device.device_id : host)};
+    if (on_gpu && nb::cast<int>(current_gpu_()) != call.src.device) return std::nullopt;
+
+    const std::size_t rank = call.src.layout.shape.size();
+    call.order = checked_axes(axes_from(axes, rank), rank);
+    call.dst = {0, permuted_layout(call.src.layout, call.order), call.src.device};
+    const PerAxis& shape = call.dst.layout.shape;
+    call.result = (on_gpu ? empty_on_gpu_ : empty_on_host_)(tuple_from(shape),
+                                                            tuple_from(strides_of({shape, {}, 1}, "result")), dtype);
+    if (exchange_->describe(call.result.ptr(), &described) != 0) throw nb::python_error();
+    call.dst.address = address_of(described.data) + described.byte_offset;
+    call.dst.layout.element_bytes = described.dtype.bits * described.dtype.lanes / 8;
+    if (on_gpu) call.stream = nb::cast<std::uintptr_t>(stream_of_(call.src.device));
+    return call;
+  }
+
   // Whether nothing is watching, and the tensor's bytes are all there is to it.
   bool is_plain(nb::handle tensor, nb::dlpack::dltensor& described) const {
     if (exchange_ == nullptr || !(tensor.type().is(tensor_) || tensor.type().is(parameter_))) return false;
@@ -86,7 +111,8 @@ class PlainTensors {
 void bind_tensors(nb::module_& module) {
   nb::class_<PlainTensors>(module, "PlainTensors")
       .def(nb::init<const nb::kwargs&>())
-      .def("transposed", &PlainTensors::transposed, nb::arg(), nb::arg().none(), nb::arg().none());
+      .def("transposed", &PlainTensors::transposed, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("converted", &PlainTensors::converted, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
 }
 
 }  // namespace cornerturn::python

@@ -1,7 +1,7 @@
 // Where an array of any library lies. The Python side keeps the array alive while it uses a view.
 #pragma once
 
-#include <cornerturn/target.hpp>
+#include <cornerturn/cornerturn.hpp>
 #include <functional>
 #include <optional>
 
@@ -43,5 +43,8 @@ Target target_for(const View& src, const View& dst, StreamHandle stream, nb::han
 std::function<std::byte*(int64_t)> lender_of(nb::handle allocate);
 
 void permute_views(const View& src, const View& dst, const PerAxis& axes, StreamHandle stream, nb::handle threads);
+// `allocate` lends a workspace, in place.
+void convert_views(const View& src, const View& dst, const PerAxis& axes, StreamHandle stream, nb::handle threads,
+                   const Conversion& conversion, const InPlaceOptions& options = {}, nb::handle allocate = {});
 
 }  // namespace cornerturn::python
