@@ -148,6 +148,9 @@ def tuning() -> list[str]:
         *group_of(dice, "view", 400, (256 * KB, 150 * MB), draws.view),
         *group_of(dice, "windows", 80, (MB, 150 * MB), draws.windows),
         *group_of(dice, "gapped", 200, (256 * KB, 100 * MB), draws.gapped),
+        *group_of(dice, "hard", 900, (MB, 250 * MB), narrow),
+        *group_of(dice, "small_view", 300, (256 * KB, 16 * MB), draws.view),
+        *group_of(dice, "small_gapped", 400, (256 * KB, 32 * MB), draws.gapped),
     ]
 
 

@@ -35,6 +35,7 @@ void add_tile(const WordProblem& words, const TileChoice& choice, const GpuFacts
                                 choice.band_tiles, " ", choice.threads, " ", choice.through_registers ? 1 : 0);
   if (const auto plan = build_tile_plan(words, choice, gpu)) {
     all.push_back({name, *plan, losses_of(words, frame, choice.size, choice.band_tiles, gpu)});
+    all.back().tile.bank_conflicts = bank_conflicts_of(plan->layout);
   }
 }
 
@@ -76,7 +77,7 @@ Candidates likely_tiles(Candidates all) {
 
 Candidates candidates_for(const WordProblem& words, const GpuFacts& gpu, bool only_likely) {
   Candidates all = only_likely ? likely_tiles(tiles_for(words, gpu)) : tiles_for(words, gpu);
-  if (const auto found = search_tiles(words, gpu, {words.total_bytes()})) {
+  if (const auto found = search_tiles(words, gpu, {.launch_bytes = words.total_bytes(), .effort = Effort::thorough})) {
     add_tile(words, found->choice, gpu, all);
   }
   for (const auto& [threads, count] : {std::pair{128, 4}, {256, 4}, {128, 8}, {256, 8}, {512, 8}}) {

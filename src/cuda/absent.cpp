@@ -32,7 +32,7 @@ void convert_tiles(const ConvertingPlan& /*plan*/, const numeric::Converting& /*
 void convert_elements(const numeric::Converting& /*problem*/, uint64_t /*src*/, uint64_t /*dst*/, Stream /*stream*/) {
   refuse();
 }
-void quantize_tiles(const numeric::Quantizing& /*job*/, Stream /*stream*/, int64_t /*least_blocks*/) { refuse(); }
+void quantize_tiles(const numeric::Quantizing& /*job*/, Stream /*stream*/, int64_t /*most_panel_tiles*/) { refuse(); }
 void load_convert_tiles() { refuse(); }
 void load_convert_elements() { refuse(); }
 void load_quantize_tiles() { refuse(); }

@@ -7,6 +7,9 @@
 namespace cornerturn::cuda {
 namespace {
 
+// The threads that registers let a multiprocessor hold. A vector of bytes makes 16 values, which need more.
+constexpr int converting_threads(int from_bytes) { return from_bytes == 1 ? 1024 : 1280; }
+
 // Bundles repeat the destination's code, and gain nothing where narrow elements become doubles.
 template <class Value>
 constexpr bool takes_bundles = std::is_same_v<Value, float>;

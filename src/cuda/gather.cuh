@@ -1,6 +1,8 @@
 // Finds the words of an output run in a tile's image, and packs them into vectors.
 #pragma once
 
+#include <algorithm>
+
 #include "cuda/plan/tile_layout.hpp"
 #include "cuda/primitives.cuh"
 
@@ -77,6 +79,41 @@ CORNERTURN_DEVICE Vector undo_rotation(Vector vector, int rotation_bytes) {
   return vector;
 }
 
+// 16 bytes from any address in shared memory. It reads up to 7 more on either side.
+CORNERTURN_DEVICE Vector load_shifted(uint32_t address) {
+  const auto first = load_shared_at<uint64_t>(address & ~7U);
+  const auto second = load_shared_at<uint64_t>((address & ~7U) + 8);
+  uint32_t words[] = {static_cast<uint32_t>(first),
+                      static_cast<uint32_t>(first >> 32),
+                      static_cast<uint32_t>(second),
+                      static_cast<uint32_t>(second >> 32),
+                      0,
+                      0};
+  if (address % 8 != 0) {
+    const auto third = load_shared_at<uint64_t>((address & ~7U) + 16);
+    words[4] = static_cast<uint32_t>(third);
+    words[5] = static_cast<uint32_t>(third >> 32);
+    CORNERTURN_UNROLL
+    for (int k = 0; k < 5; ++k) words[k] = (address & 4) != 0 ? words[k + 1] : words[k];
+    CORNERTURN_UNROLL
+    for (int k = 0; k < 4; ++k) words[k] = pick_bytes(words[k], words[k + 1], 0x3210 + 0x1111 * (address & 3));
+  }
+  return {{words[0], words[1], words[2], words[3]}};
+}
+
+// The same, except that all but the first `bytes` are `jump` further on.
+CORNERTURN_DEVICE Vector load_spliced(uint32_t address, int jump, int bytes) {
+  Vector vector = load_shifted(address);
+  if (jump == 0) return vector;
+  const Vector rest = load_shifted(address + jump);
+  CORNERTURN_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    const int kept = std::clamp(bytes - 4 * k, 0, 4);
+    vector.parts[k] = pick_bytes(vector.parts[k], rest.parts[k], 0x3210 | (0x4444 << 4 * kept & 0xffff));
+  }
+  return vector;
+}
+
 // The vector that starts at word `position` of the output run whose first word is at `image`.
 template <class Word>
 CORNERTURN_DEVICE Vector gather_vector(const TileLayout& layout, int memory, int image, int position, int rotation) {
@@ -95,6 +132,9 @@ CORNERTURN_DEVICE Vector gather_vector(const TileLayout& layout, int memory, int
       jump += (last - first) * term.delta_bytes;
       jumps_at = last * term.period - position - term.phase_words;
     }
+  }
+  if constexpr (sizeof(Word) < bank_bytes) {
+    if (layout.has_pieces != 0) return load_spliced(start, jump, jumps_at * static_cast<int>(sizeof(Word)));
   }
   int addresses[count];
   CORNERTURN_UNROLL

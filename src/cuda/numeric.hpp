@@ -16,8 +16,8 @@ void load_convert_tiles();
 void convert_elements(const numeric::Converting& problem, uint64_t src, uint64_t dst, Stream stream);
 void load_convert_elements();
 
-// A block takes several tiles only where that leaves `least_blocks`, which tests lower.
-void quantize_tiles(const numeric::Quantizing& job, Stream stream, int64_t least_blocks = 1500);
+// Tests lower `most_panel_tiles`.
+void quantize_tiles(const numeric::Quantizing& job, Stream stream, int64_t most_panel_tiles = 128);
 void load_quantize_tiles();
 
 }  // namespace cornerturn::cuda

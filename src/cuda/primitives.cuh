@@ -48,6 +48,10 @@ CORNERTURN_DEVICE void store_global(Address address, const T& value) {
   *global_pointer<T>(address) = value;
 }
 
+// Brings the 32 bytes round an address into the second-level cache. A sector that is written in parts is better read
+// first, or else memory may have to merge each part by itself.
+CORNERTURN_DEVICE void prefetch_sector(Address address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 // Shared memory is addressed by offset.
 template <class T>
 CORNERTURN_DEVICE T* shared_pointer(int offset) {

@@ -5,11 +5,12 @@
 // Banks:   an image's pitch is an odd multiple of 8 bytes, and every eighth row gets 8 more, which spreads both a
 //          patch's rows and its columns.
 // Edges:   what lies outside the matrix counts as zero, and is not stored. Misaligned rows are loaded in 4-byte words.
-//          A write of part of a sector makes memory read it, which is slow unless whole rows are written together, as
-//          the plain layout's are. So where the transposed layout's rows are misaligned, a block walks down several
-//          tiles, and carries each row's unfinished sector on to the next. Scratch: none.
+//          Where a layout's rows are misaligned, neighbouring tiles share sectors. Tiles go across a panel and then
+//          down, so that neighbours run close together, and those that do not run at once prefetch the sector.
+// Scratch: none.
 #include "base/division.hpp"
 #include "base/text.hpp"
+#include "cuda/gather.cuh"
 #include "cuda/numeric.hpp"
 #include "cuda/packed.cuh"
 
@@ -24,31 +25,26 @@ constexpr int patch_side = 8;
 constexpr int patches_across = block_side / patch_side;
 constexpr int quantize_threads = patches_across * patches_across;
 
-constexpr int most_walked_tiles = 4;
-constexpr int carried_bytes = 32;  // a sector, for which there is room before each row of an image
-
 // Shared memory: two words for each line, then the images. Before the first is written, the maxima use its place.
 constexpr int lines_bytes = layout_count * block_side * 4;
 constexpr int maxima_pitch_bytes = 4 * block_side + 16;
-CORNERTURN_ANYWHERE constexpr int image_row(int row) {
-  return row * (carried_bytes + block_side + 8) + row / patch_side * 8;
-}
+CORNERTURN_ANYWHERE constexpr int image_row(int row) { return row * (block_side + 8) + row / patch_side * 8; }
 constexpr int image_bytes = image_row(block_side);
 constexpr int quantize_shared_bytes = 2 * lines_bytes + layout_count * image_bytes;
-static_assert(layout_count * patches_across * maxima_pitch_bytes <= image_bytes - carried_bytes);
+static_assert(layout_count * patches_across * maxima_pitch_bytes <= image_bytes);
 
 CORNERTURN_DEVICE int largest_at(int layout, int line) { return 4 * (layout * block_side + line); }
 CORNERTURN_DEVICE int multiplier_at(int layout, int line) { return lines_bytes + largest_at(layout, line); }
-CORNERTURN_DEVICE int image_at(int layout) { return 2 * lines_bytes + layout * image_bytes + carried_bytes; }
+CORNERTURN_DEVICE int image_at(int layout) { return 2 * lines_bytes + layout * image_bytes; }
 CORNERTURN_DEVICE int maximum_at(int layout, int patch, int line) {
   return image_at(0) + (layout * patches_across + patch) * maxima_pitch_bytes + 4 * line;
 }
 
 struct QuantizeTiles {
   Quantizing job;
-  Divisor tiles_across;
-  Divisor walks_down;
-  int walked_tiles;
+  Divisor panel_tiles;  // across one
+  Divisor tiles_down;
+  Divisor panels;
   bool aligned;  // every source row starts at a multiple of 16 bytes
 };
 
@@ -58,17 +54,14 @@ struct Place {
   int64_t starts[layout_count];
   int counts[layout_count];
   int patch[layout_count];
-  bool first;  // of the block's walk
-  bool last;
 };
 
-CORNERTURN_DEVICE Place place_of_thread(const QuantizeTiles& tiles, int step) {
+CORNERTURN_DEVICE Place place_of_thread(const QuantizeTiles& tiles) {
   uint32_t index = block_index();
   Place place;
-  place.starts[1] = int64_t{tiles.tiles_across.take_digit(index)} * block_side;
-  place.starts[0] = (int64_t{tiles.walks_down.take_digit(index)} * tiles.walked_tiles + step) * block_side;
-  place.first = step == 0;
-  place.last = step + 1 == tiles.walked_tiles || place.starts[0] + block_side >= tiles.job.extents[0];
+  const uint32_t within_panel = tiles.panel_tiles.take_digit(index);
+  place.starts[0] = int64_t{tiles.tiles_down.take_digit(index)} * block_side;
+  place.starts[1] = int64_t{tiles.panels.take_digit(index) * tiles.panel_tiles.value + within_panel} * block_side;
   place.matrix = index;
   CORNERTURN_UNROLL
   for (int k = 0; k < layout_count; ++k) {
@@ -224,57 +217,45 @@ CORNERTURN_DEVICE void store_image(Patch<from>& patch, NumberType to, const Plac
   }
 }
 
-// 16 bytes of shared memory at any offset. It reads up to 8 more.
-CORNERTURN_DEVICE Vector load_shifted(int offset) {
-  const auto first = load_shared<Packed<8>>(offset & -8);
-  const auto second = load_shared<Packed<8>>((offset & -8) + 8);
-  uint32_t words[] = {first.parts[0], first.parts[1], second.parts[0], second.parts[1], 0, 0};
-  if (offset % 8 != 0) {
-    const auto third = load_shared<Packed<8>>((offset & -8) + 16);
-    words[4] = third.parts[0];
-    words[5] = third.parts[1];
-    CORNERTURN_UNROLL
-    for (int k = 0; k < 5; ++k) words[k] = (offset & 4) != 0 ? words[k + 1] : words[k];
-    CORNERTURN_UNROLL
-    for (int k = 0; k < 4; ++k) words[k] = pick_bytes(words[k], words[k + 1], 0x3210 + 0x1111 * (offset & 3));
-  }
-  return {{words[0], words[1], words[2], words[3]}};
-}
-
-// Eight lanes take a row: its whole vectors, and then the bytes before and after those.
+// Eight lanes take a row's whole vectors. Then sixteen take the bytes before and after those.
 template <int layout>
 CORNERTURN_DEVICE void write_image(const Quantizing& job, const Place& place) {
   constexpr int lanes = block_side / 16;
-  const int lane = thread_index() % lanes;
+  const int length = place.counts[1 - layout];
+  const int64_t pitch = job.extents[1 - layout];
   const Address first = job.data_address(layout, place.matrix, place.starts[layout], place.starts[1 - layout]);
   CORNERTURN_UNROLL
   for (int round = 0; round < block_side * lanes / quantize_threads; ++round) {
     const int row = thread_index() / lanes + round * (quantize_threads / lanes);
-    if (row >= place.counts[layout]) break;
-    Address address = first + row * job.extents[1 - layout];
-    const int unfinished = layout == 1 ? static_cast<int>(address % carried_bytes) : 0;
-    const int carried = place.first ? 0 : unfinished;
-    const int length = carried + place.counts[1 - layout] - (place.last ? 0 : unfinished);
-    const int image = image_at(layout) + image_row(row) - carried;
-    address -= carried;
-    const int head = static_cast<int>(-address % 16) < length ? static_cast<int>(-address % 16) : length;
-    const int tail = (length - head) % 16;
-    CORNERTURN_NO_UNROLL
-    for (int position = head + 16 * lane; position + 16 <= length; position += 16 * lanes) {
-      store_global(address + position, load_shifted(image + position));
+    const Address address = first + row * pitch;
+    const int position = static_cast<int>(-address % 16) + 16 * (thread_index() % lanes);
+    if (row < place.counts[layout] && position + 16 <= length) {
+      store_global(address + position, load_shifted(shared_address(image_at(layout) + image_row(row) + position)));
     }
-    CORNERTURN_NO_UNROLL
-    for (int k = lane; k < head + tail; k += lanes) {
-      const int byte = k < head ? k : length - tail + k - head;
-      store_global(address + byte, load_shared<uint8_t>(image + byte));
+  }
+  if ((first | pitch | length) % 16 == 0) return;
+  // A thread's rows are 16 apart, so they are aligned alike.
+  const int first_row = thread_index() / 16;
+  const int head = std::min(static_cast<int>(-(first + first_row * pitch) % 16), length);
+  const int ends = head + (length - head) % 16;
+  CORNERTURN_NO_UNROLL
+  for (int k = thread_index() % 16; k < ends; k += 16) {
+    const int byte = k < head ? k : length - ends + k;
+    CORNERTURN_UNROLL
+    for (int round = 0; round < block_side / 16; ++round) {
+      const int row = first_row + round * 16;
+      if (row >= place.counts[layout]) break;
+      store_global(first + row * pitch + byte, load_shared<uint8_t>(image_at(layout) + image_row(row) + byte));
     }
   }
 }
 
-// Moves the end of each row of the transposed image to just before its start.
-CORNERTURN_DEVICE void carry_on() {
-  const int row = image_at(1) + image_row(thread_index() / 2) + thread_index() % 2 * 16 - carried_bytes;
-  for (int k = 0; k < 16; k += 8) store_shared(row + k, load_shared<Packed<8>>(row + block_side + k));
+template <int layout>
+CORNERTURN_DEVICE void prefetch_shared_sectors(const Quantizing& job, const Place& place) {
+  const int line = thread_index() - layout * block_side;
+  if (job.data[layout] == 0 || line < 0 || line >= place.counts[layout]) return;
+  const Address start = job.data_address(layout, place.matrix, place.starts[layout] + line, place.starts[1 - layout]);
+  if (start % 32 != 0) prefetch_sector(start);
 }
 
 template <NumberType from>
@@ -282,28 +263,23 @@ CORNERTURN_RESIDENT_KERNEL(quantize_threads, from == numeric::f32 ? 2 : 3)
 quantize_tiles_kernel(CORNERTURN_ARGUMENTS(QuantizeTiles) tiles) {
   const Quantizing& job = tiles.job;
   const bool by_rows = job.block == ScaleBlock::row_128;
+  const Place place = place_of_thread(tiles);
+  if (place.starts[1] > 0 && place.counts[1] <= 0) return;  // past the end of the last panel
   follow_earlier_work();
-  CORNERTURN_NO_UNROLL
-  for (int step = 0;; ++step) {
-    const Place place = place_of_thread(tiles, step);
-    Patch<from> patch;
-    patch.load(tiles, place);
-    if (!place.first) {
-      sync_block();
-      carry_on();
-    }
-    if (!by_rows || job.data[0] != 0) store_maxima<0>(patch, place);
-    if (by_rows && job.data[1] != 0) store_maxima<1>(patch, place);
-    sync_block();
-    find_multipliers(job, place);
-    sync_block();
-    if (job.data[0] != 0) store_image<0>(patch, job.to, place);
-    if (job.data[1] != 0) store_image<1>(patch, job.to, place);
-    sync_block();
-    if (job.data[0] != 0) write_image<0>(job, place);
-    if (job.data[1] != 0) write_image<1>(job, place);
-    if (place.last) return;
-  }
+  Patch<from> patch;
+  patch.load(tiles, place);
+  if (!by_rows || job.data[0] != 0) store_maxima<0>(patch, place);
+  if (by_rows && job.data[1] != 0) store_maxima<1>(patch, place);
+  if (tiles.panels.value > 1) prefetch_shared_sectors<0>(job, place);
+  prefetch_shared_sectors<1>(job, place);
+  sync_block();
+  find_multipliers(job, place);
+  sync_block();
+  if (job.data[0] != 0) store_image<0>(patch, job.to, place);
+  if (job.data[1] != 0) store_image<1>(patch, job.to, place);
+  sync_block();
+  if (job.data[0] != 0) write_image<0>(job, place);
+  if (job.data[1] != 0) write_image<1>(job, place);
 }
 
 auto kernel_for(NumberType from) {
@@ -314,24 +290,20 @@ auto kernel_for(NumberType from) {
 
 }  // namespace
 
-void quantize_tiles(const Quantizing& job, Stream stream, int64_t least_blocks) {
+void quantize_tiles(const Quantizing& job, Stream stream, int64_t most_panel_tiles) {
   // An empty tensor still has a scale, which one block writes.
   if (job.tiles() == 0 && job.block != ScaleBlock::whole_tensor) return;
   const int64_t down = std::max<int64_t>(1, job.blocks_along(0));
   const int64_t across = std::max<int64_t>(1, job.blocks_along(1));
-  const auto is_misaligned = [&](int layout) {
-    return job.data[layout] != 0 && (job.data[layout] | job.extents[1 - layout]) % carried_bytes != 0;
-  };
-  const int64_t longest = std::clamp<int64_t>(job.tiles() / least_blocks, 1, most_walked_tiles);
-  const int64_t walks = is_misaligned(1) ? ceil_div(down, longest) : down;
-  const int walked_tiles = static_cast<int>(ceil_div(down, walks));
-  const int64_t blocks = std::max<int64_t>(1, job.batch) * walks * across;
+  const int64_t panels = ceil_div(across, most_panel_tiles);
+  const int64_t panel_tiles = ceil_div(across, panels);
+  const int64_t blocks = std::max<int64_t>(1, job.batch) * panels * down * panel_tiles;
   if (blocks > INT32_MAX) {
     fail(ErrorCode::overflow, "the source needs ", blocks, " tiles of 128 x 128, and the GPU takes up to ", INT32_MAX,
          " in one call; quantise it in parts");
   }
   if (job.amax != 0) clear_async(job.amax, sizeof(float), stream);
-  QuantizeTiles tiles{job, Divisor::of(across), Divisor::of(walks), walked_tiles,
+  QuantizeTiles tiles{job, Divisor::of(panel_tiles), Divisor::of(down), Divisor::of(panels),
                       (job.src | job.pitch_bytes | job.batch_stride_bytes) % 16 == 0};
   launch_kernel(kernel_for(job.from), {blocks, quantize_threads, quantize_shared_bytes, job.amax == 0}, stream, tiles);
 }

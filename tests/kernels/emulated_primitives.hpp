@@ -51,6 +51,7 @@ template <class T>
 void store_global(Address address, const T& value) {
   write_to(emulator::global_bytes(address, sizeof(T), alignof(T)), value);
 }
+inline void prefetch_sector(Address address) { load_global<uint8_t>(address); }
 template <class T>
 T load_shared(int offset) {
   return read_from<T>(emulator::shared_bytes(offset, sizeof(T), alignof(T)));

@@ -60,12 +60,13 @@ TEST_F(Paths, EveryFrameWithRandomTiles) {
       if (std::abs(layout.in.stride_words) < layout.in.core_words) ++seen["overlap"];
       if (std::abs(layout.in.stride_words) > layout.in.core_words) ++seen["gaps"];
       if (layout.term_count - layout.short_terms > 1) ++seen["long terms"];
+      if (layout.has_pieces != 0 && layout.term_count > 0) ++seen[text("pieces ", layout.word_bytes)];
       if (frame.broadcast_range) ++seen["broadcast"];
       if (layout.band_digit >= 0) ++seen["bands"];
       if (layout.term_count > 0 && layout.terms[layout.term_count - 1].range_period.value > 1) ++seen["phases"];
     }
   }
-  EXPECT_EQ(seen.size(), 10 + (gpu.bulk_copy ? 6 : 4) + 8);
+  EXPECT_EQ(seen.size(), 10 + (gpu.bulk_copy ? 6 : 4) + 10);
 }
 
 TEST_F(Paths, BundlesOfNarrowWords) {

@@ -33,7 +33,7 @@ TEST(Planner, GathersStayWithinTheBanksBudget) {
     const Case test = random.dense(400000000);
     const GpuPlan plan = plan_for_gpu(test.problem(), 128, {});
     const auto* tiled = std::get_if<TilePlan>(&plan);
-    if (tiled == nullptr) continue;
+    if (tiled == nullptr || tiled->layout.has_pieces != 0) continue;
     const banks::Count count = count_gather(tiled->layout);
     ASSERT_TRUE(count.valid) << test.text();
     const int budget = gpu_tuning::harmless_wavefronts;

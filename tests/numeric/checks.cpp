@@ -363,7 +363,7 @@ std::string check_quantization(const QuantizeCase& test, Way way) {
            static_cast<int>(options.block), ", seed ", test.seed),
       [&] {
         if (way == Way::gpu_tiles)
-          return cuda::quantize_tiles(make_quantizing(from, test.layout, results, options), nullptr, 1);
+          return cuda::quantize_tiles(make_quantizing(from, test.layout, results, options), nullptr, 2);
         quantize(on_device ? Target(Cuda{}) : Target(Cpu{}), from, test.layout, results, options);
       },
       [&] {

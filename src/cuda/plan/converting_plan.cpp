@@ -1,9 +1,11 @@
 #include "cuda/plan/converting_plan.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "base/text.hpp"
 #include "cuda/plan/gpu_plan.hpp"
+#include "cuda/plan/tile_lanes.hpp"
 #include "cuda/plan/tile_search.hpp"
 
 namespace cornerturn {
@@ -14,9 +16,10 @@ using numeric::Converting;
 constexpr int64_t endless = int64_t{1} << 62;
 
 // These change speed and never results. Measured on an H100 80GB HBM3 with bench_convert.
-constexpr int64_t narrowed_tile_bytes = 16 << 10;  // the least
-constexpr int64_t widened_tile_bytes = 8 << 10;    // the most, where elements grow fourfold or more
-constexpr float element_kernel_cost = 6;           // tiles cost more only where runs are a few elements long
+constexpr int64_t least_tile_bytes = 12 << 10;
+constexpr int64_t widened_tile_bytes = 8 << 10;          // where elements grow fourfold or more
+constexpr int64_t thoroughly_searched_bytes = 96 << 20;  // from here, a better tile repays the search
+constexpr float element_kernel_cost = 6;                 // tiles cost more only where runs are a few elements long
 
 // Empty if the destination's axes interleave, so that an address does not tell the index so simply, or if the index
 // needs 64 bits.
@@ -44,28 +47,29 @@ std::optional<TilePlan> plan_tiles(const Converting& problem, int alignment, con
   if (!move) return std::nullopt;
   WordProblem words(*move, from);  // so that a word is one element
   words.address_alignment = std::max(alignment, from);
-  const int64_t most_tile_bytes = to >= 4 * from ? widened_tile_bytes : 0;
-  auto found = search_tiles(words, gpu, {words.total_bytes(), most_tile_bytes});
-  if (!found && most_tile_bytes > 0) found = search_tiles(words, gpu, {words.total_bytes()});
+  words.converted_bytes = to;
+  SearchLimits limits{.launch_bytes = words.total_bytes(),
+                      .least_tile_bytes = least_tile_bytes,
+                      .effort = words.total_bytes() * std::max(1, to / from) < thoroughly_searched_bytes
+                                    ? Effort::usual
+                                    : Effort::thorough};
+  limits.tile_bytes = to >= 4 * from ? widened_tile_bytes : 0;
+  auto found = search_tiles(words, gpu, limits);
+  if (!found && std::exchange(limits.tile_bytes, 0) > 0) found = search_tiles(words, gpu, limits);
   if (!found || found->cost > element_kernel_cost) return std::nullopt;
-  TileChoice& choice = found->choice;
-  std::optional<TilePlan> plan = build_tile_plan(words, choice, gpu);
-  if (!plan) return std::nullopt;
-  const bool is_large = words.total_bytes() >= 4 * gpu.multiprocessors * narrowed_tile_bytes;
-  if (from >= 4 && to < from && is_large) {
-    // Output runs shrink, so tiles are no smaller than usual, and windows move back to real sectors.
-    const TileSize& size = choice.size;
-    const int64_t bytes = choice.frame.held_bytes * size.out_step * (choice.frame.shared_range ? 1 : size.in_step);
-    choice.size =
-        size_tile(choice.frame, {std::max(bytes, narrowed_tile_bytes), size.in_step * choice.frame.in.core_bytes,
-                                 std::min(line_bytes, 32 * from / to)});
-    if (const auto larger = build_tile_plan(words, choice, gpu)) plan = larger;
+  std::optional<TilePlan> plan = build_tile_plan(words, found->choice, gpu);
+  if (plan && to < from) {  // More lanes make up for narrower stores, if the banks allow.
+    const Lanes lanes = choose_lanes(plan->layout, warp_lanes, true);
+    if (gather_wavefronts(plan->layout, lanes) <= gpu_tuning::harmless_wavefronts) plan->layout.lanes = lanes;
   }
   // Converting keeps a tile for longer, so as many are resident as fit. Only widening makes up for that.
-  if (to <= from || from == 1) {
-    const int blocks = std::max(1, gpu.max_shared_bytes / (plan->shared_bytes() + 1024));
-    plan->threads = std::clamp(converting_threads(from) / blocks / 32 * 32, 128, 512);
-    if (to == 2 * from) plan->threads = blocks <= 3 ? 512 : std::max(plan->threads, 192);
+  if (plan && (to <= from || from == 1)) {
+    const int blocks = gpu.max_shared_bytes / (plan->shared_bytes() + 1024);
+    const int most_threads = to > from ? 512 : from > 1 ? 384 : 256;
+    plan->threads = blocks <= 3                      ? most_threads
+                    : blocks == 4 && from > 1        ? 320
+                    : blocks <= (to > from ? 11 : 7) ? 256
+                                                     : 128;
   }
   return plan;
 }

@@ -16,9 +16,6 @@ struct IndexRule {
   enum Way { never, by_run, by_address } way = never;
 };
 
-// The threads that registers let a multiprocessor hold. A vector of bytes makes 16 values, which need more.
-constexpr int converting_threads(int from_bytes) { return from_bytes == 1 ? 1024 : 1280; }
-
 struct ConvertingPlan {
   std::optional<TilePlan> tiles;  // without them, element by element
   IndexRule rules[numeric::coefficient_count];

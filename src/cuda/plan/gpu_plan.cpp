@@ -17,8 +17,12 @@ class KernelSearch {
   GpuPlan run() {
     const WordPlan words = build_word_plan(problem_, gpu_);
     cost_ = cost_of(losses_of(problem_, words, gpu_), gpu_tuning::word_weights);
+    const bool is_large = problem_.total_bytes() >= gpu_tuning::usually_tiled_bytes;
     std::optional<FoundTile> tile;
-    if (least_tile_cost() < cost_) tile = search_tiles(problem_, gpu_, {problem_.total_bytes()});
+    if (least_tile_cost() < cost_)
+      tile =
+          search_tiles(problem_, gpu_,
+                       {.launch_bytes = problem_.total_bytes(), .effort = is_large ? Effort::thorough : Effort::usual});
     if (least_box_cost() < std::min(cost_, tile ? tile->cost : cost_)) search_boxes();
     if (tile && tile->cost < cost_) {
       if (const auto plan = build_tile_plan(problem_, tile->choice, gpu_)) return *plan;
@@ -64,7 +68,8 @@ class KernelSearch {
 std::optional<GpuPlan> usual_plan(const WordProblem& problem, const GpuFacts& gpu) {
   const int64_t bytes = problem.total_bytes();
   if (bytes >= gpu_tuning::usually_tiled_bytes) {
-    const auto tile = search_tiles(problem, gpu, {bytes});
+    const Effort effort = bytes < gpu_tuning::briefly_searched_bytes ? Effort::brief : Effort::usual;
+    const auto tile = search_tiles(problem, gpu, {.launch_bytes = bytes, .effort = effort});
     if (!tile || tile->cost > gpu_tuning::poor_tile_cost + 4e6F / static_cast<float>(bytes)) return std::nullopt;
     return build_tile_plan(problem, tile->choice, gpu);
   }

@@ -21,6 +21,7 @@ struct TileLosses {
   float many_writes;     // each output run opens a page of memory
   float crowded_writes;  // output runs a multiple of 4 KiB apart
   float split_sectors;   // two blocks each write part of a sector
+  float parted_sectors;  // and the first part may have left the cache before the second comes
   float halo_bytes;      // a halo is read twice
   float distant_bands;   // bands interrupt the output's rows
   float small_tiles;     // too few bytes are in flight
@@ -32,6 +33,7 @@ struct TileLosses {
   float narrow_ends;     // ragged ends take a store for each word
   float narrow_rounds;   // lanes idle where an output run is not a multiple of four vectors
   float narrow_halo;     // narrow words need many more input runs for a halo
+  float halo_terms;      // each of which takes longer to place for each term
   float idle_lanes;      // partial tiles
   float last_wave;       // multiprocessors idle while the last tiles finish
   float loaded_bytes;    // gaps and overlaps are loaded too
@@ -42,11 +44,19 @@ struct TileLosses {
   float narrow_words;    // as does the word itself
   float narrow_wave;     // narrow words make the last tiles take longer
   float uneven_wave;     // some multiprocessors get one tile more
+  float bank_conflicts;  // known only once the tile is laid out
   float any_tile;        // only to compare with the other kernels
   float start;           // the time to the first load, which weighs more on a small array
   float start_axes;      // and grows with the axes
   float start_runs;      // and with the runs that a warp loads
   float start_ends;      // ragged ends are one more step at the finish
+  // Only for conversions. bench/sweep times none, so a fit leaves their weights, which suit bench_convert's random
+  // cases.
+  float converting_few;   // a tile stays longer, so more must be resident
+  float narrowed_writes;  // output runs shrink
+  float narrowed_splits;  // and so do their windows
+  float narrowed_small;   // and the bytes that a block stores
+  float widened_large;    // bytes that become pairs keep their tile longest
 };
 
 // For the kernels that move single words: boxes, and the word kernel, whose box is a block's words.
@@ -70,6 +80,7 @@ struct WordLosses {
   float reread_sectors;   // which come from memory again, if their other bytes are wanted much later
   float written_sectors;  // the sectors that a warp's store touches
   float split_sectors;    // and those that a block fills only in part
+  float dst_gaps;         // stores that must be merged take the time, and a barrier only interrupts them
   float short_reads;      // short runs open more pages of memory, in arrays that outlast the cache
   float short_writes;
   float overlap;  // the last boxes repeat words

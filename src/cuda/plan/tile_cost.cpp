@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cuda/plan/tile_lanes.hpp"
 #include "cuda/plan/tile_sizes.hpp"
 
 namespace cornerturn {
@@ -44,6 +45,14 @@ int64_t out_pitch_bytes(const WordProblem& problem, const Frame& frame) {
   return 0;
 }
 
+// Whether one tile has both the end of an output row and the start of the row that follows it in memory.
+bool joins_rows(const WordProblem& problem, const Frame& frame, const AverageRuns& out) {
+  if (out.tiles > 1 || frame.out.end == problem.out_chain.size()) return false;
+  const int next = problem.out_chain[frame.out.end];
+  return (frame.held_axes >> next & 1) != 0 ||
+         (frame.in.held < frame.in.end && problem.in_chain[frame.in.held] == next);
+}
+
 }  // namespace
 
 TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileSize& size, int64_t band_tiles,
@@ -66,12 +75,15 @@ TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileS
   const float halo_share = halo / out_step * (1 - 1 / out.tiles);
   // Gathering costs more instructions for words under 4 bytes.
   const bool narrow_words = problem.word_bytes < bank_bytes && !suits_bundles(problem, frame, size);
-  const float per_word = narrow_words ? 1.0F / static_cast<float>(problem.word_bytes) : 0;
+  const float per_end = narrow_words ? 1.0F / static_cast<float>(problem.word_bytes) : 0;
+  const float per_word = problem.converted_bytes == 0 && has_pieces(problem, frame) ? 0.4F : per_end;
   const float narrow = narrow_words ? per_word - 0.25F : 0;
 
   // The share of the cache's contents that is gone after so many tiles.
   const float turnover = 3 * bytes / static_cast<float>(gpu.l2_bytes);
   const auto forgotten = [&](float tiles) { return std::min(1.0F, tiles * turnover); };
+  const float uncached =
+      std::min(1.0F, static_cast<float>(problem.total_bytes()) / static_cast<float>(2 * gpu.l2_bytes));
   const float range_tiles = out.tiles * (shared ? 1 : in.tiles);
   const float column_tiles = band_tiles > 0 ? std::min(out.tiles, static_cast<float>(band_tiles)) : out.tiles;
   const float in_forgotten = in.tiles > 1 ? forgotten(shared ? 0 : column_tiles)
@@ -98,6 +110,7 @@ TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileS
   losses.many_writes = out_runs / 100;
   losses.crowded_writes = out_pitch_bytes(problem, frame) % 4096 == 0 ? per_out_run : 0;
   losses.split_sectors = out.alignment < 32 && halo == 0 ? per_out_run : row_ends;
+  losses.parted_sectors = joins_rows(problem, frame, out) ? 0 : losses.split_sectors * uncached;
   losses.halo_bytes = halo_share;
   losses.distant_bands = band_tiles > 0 ? forgotten(column_tiles * in.tiles) : 0;
   losses.small_tiles = excess(smallness, 0.6F) * excess(smallness, 0.6F);
@@ -106,9 +119,10 @@ TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileS
   losses.huge_tiles = 3 * (shared_bytes + 1024) > static_cast<float>(gpu.max_shared_bytes) ? 1 : 0;
   losses.narrow_held = static_cast<float>(frame.out.held) * narrow;
   losses.narrow_axes = excess(static_cast<float>(frame.out.end), 2) * per_word;
-  losses.narrow_ends = ragged_vectors ? per_out_run * per_word * (halo > 0 ? std::min(1.0F, 2 / out.tiles) : 1) : 0;
+  losses.narrow_ends = ragged_vectors ? per_out_run * per_end * (halo > 0 ? std::min(1.0F, 2 / out.tiles) : 1) : 0;
   losses.narrow_rounds = (std::ceil(out.bytes / 64) * 64 / out.bytes - 1) * narrow;
   losses.narrow_halo = halo_share * narrow;
+  losses.halo_terms = halo_share * per_word * excess(static_cast<float>(frame.out.end), 1);
   losses.idle_lanes = room_bytes / bytes - 1 - halo_share;
   losses.last_wave = bytes * static_cast<float>(gpu.multiprocessors) / static_cast<float>(problem.total_bytes());
   const float start = 1e6F / static_cast<float>(problem.total_bytes());
@@ -123,12 +137,28 @@ TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileS
   losses.narrow_words = per_word * per_word * (1 + 16 / out.bytes);
   losses.narrow_wave = losses.last_wave * per_word * (1 + terms / 2);
   losses.uneven_wave = unevenness * (0.25F + per_word * (1 + terms / 2));
+  losses.bank_conflicts = 0;
   losses.any_tile = 1;
   losses.start = start;
   losses.start_axes = start * static_cast<float>(problem.axes.size() + frame.out.end);
   losses.start_runs = start * in_runs / 100;
   losses.start_ends = ragged_vectors ? start : 0;
+  const int to_bytes = problem.converted_bytes;
+  const auto narrowing = static_cast<float>(to_bytes > 0 ? std::max(0, problem.word_bytes / to_bytes - 1) : 0);
+  const float resident = std::floor(static_cast<float>(gpu.max_shared_bytes) / (shared_bytes + 1024));
+  losses.converting_few = to_bytes > 0 ? excess(5, resident) : 0;
+  losses.narrowed_writes = narrowing * per_out_run;
+  losses.narrowed_splits =
+      narrowing * (halo > 0 && size.window_bytes < problem.sector_window_bytes() ? per_out_run : losses.split_sectors);
+  losses.narrowed_small = narrowing > 0 ? 1e4F / shared_bytes : 0;
+  losses.widened_large = problem.word_bytes == 1 && to_bytes == 2 ? losses.large_tiles : 0;
   return losses;
+}
+
+float bank_conflicts_of(const TileLayout& layout) {
+  const auto wavefronts =
+      static_cast<float>(layout.bundles > 0 || layout.has_pieces != 0 ? 0 : gather_wavefronts(layout, layout.lanes));
+  return excess(wavefronts / gpu_tuning::harmless_wavefronts, 1.5F);
 }
 
 }  // namespace cornerturn

@@ -9,4 +9,6 @@ namespace cornerturn {
 TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileSize& size, int64_t band_tiles,
                      const GpuFacts& gpu);
 
+float bank_conflicts_of(const TileLayout& layout);
+
 }  // namespace cornerturn

@@ -11,9 +11,10 @@ using AxisList = SmallVector<uint8_t, max_rank + 1>;
 struct WordProblem {
   Axes axes;  // in order of rising destination stride
   int word_bytes;
-  int address_alignment;   // of the source's lowest byte, and of the destination's
-  AxisList by_src_stride;  // all axes, in order of rising distance in the source; broadcast ones come last
-  AxisList out_chain;      // axes that continue one another in the destination, fastest first
+  int converted_bytes = 0;  // what a word becomes, if it is converted; this changes only costs
+  int address_alignment;    // of the source's lowest byte, and of the destination's
+  AxisList by_src_stride;   // all axes, in order of rising distance in the source; broadcast ones come last
+  AxisList out_chain;       // axes that continue one another in the destination, fastest first
   // Axes that lie close together in the source, nearest first. They may be reversed, overlap, or leave short gaps.
   AxisList in_chain;
   // Between the words of an input run as it is loaded: one word, so that gaps are loaded too, unless they are long.
@@ -23,6 +24,10 @@ struct WordProblem {
   WordProblem(const Problem& problem, int alignment, bool spare_banks = true);
 
   [[nodiscard]] int64_t total_bytes() const;
+  // The window that keeps the destination's sectors whole, or the nearest that there is.
+  [[nodiscard]] int sector_window_bytes() const {
+    return converted_bytes == 0 ? 32 : std::clamp(32 * word_bytes / converted_bytes, 16, 128);
+  }
   [[nodiscard]] bool is_broadcast(int axis) const { return axes[axis].src_stride_bytes == 0; }
   // The stride within an input run of an axis of `in_chain`.
   [[nodiscard]] int64_t loaded_stride_bytes(int axis) const {

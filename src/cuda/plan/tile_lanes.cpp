@@ -81,6 +81,7 @@ int gather_wavefronts(const TileLayout& layout, const Lanes& lanes) {
 }
 
 Lanes choose_lanes(const TileLayout& layout, int per_run, bool search) {
+  if (layout.has_pieces != 0) return make_lanes(layout, per_run > 0 ? per_run : 16, no_rotation);
   const auto rotations = rotations_for(layout);
   Lanes best = make_lanes(layout, per_run > 0 ? per_run : 8, rotations[0]);
   if (!search) return best;

@@ -112,6 +112,7 @@ struct TileLayout {
   int32_t step_bytes;
   int32_t term_count;
   int32_t short_terms;  // The periods of the others are no shorter than a vector.
+  int32_t has_pieces;   // Narrow words are adjacent in the image too, in pieces no shorter than a vector.
   Term terms[max_terms];
 
   // A block's index has digits (source bytes, destination bytes) from `grid_begin` to `grid_end`. Three of them count

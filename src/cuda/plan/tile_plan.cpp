@@ -166,6 +166,7 @@ class TileBuilder {
       }
       continued_bytes = stride_bytes * axis.extent;
     }
+    if (has_pieces(problem_, frame_)) span_bytes += 2 * vector_bytes;  // which a load at the last piece may pass by
     return round_up(span_bytes, line_bytes) + line_bytes;
   }
 
@@ -188,7 +189,9 @@ class TileBuilder {
     const int words = vector_bytes / problem_.word_bytes;
     const auto long_terms = static_cast<int>(std::count_if(layout_.terms, layout_.terms + layout_.term_count,
                                                            [&](const Term& term) { return term.period >= words; }));
-    const bool pays = words > 2 && long_terms * words >= gpu_tuning::least_words_in_long_terms;
+    layout_.has_pieces = has_pieces(problem_, frame_) && long_terms == layout_.term_count ? 1 : 0;
+    const bool pays =
+        layout_.has_pieces != 0 || (words > 2 && long_terms * words >= gpu_tuning::least_words_in_long_terms);
     layout_.short_terms = layout_.term_count - (pays ? long_terms : 0);
   }
 
@@ -199,7 +202,9 @@ class TileBuilder {
   }
 
   [[nodiscard]] int usual_threads(const GpuFacts& gpu) const {
-    const int kibibytes = gpu_tuning::resident_kib(layout_.bundles > 0 ? bank_bytes : problem_.word_bytes);
+    const int kibibytes = gpu_tuning::resident_kib(layout_.bundles > 0       ? bank_bytes
+                                                   : layout_.has_pieces != 0 ? 2
+                                                                             : problem_.word_bytes);
     const double haste = std::max(1.0, gpu.bandwidth_per_multiprocessor() / GpuFacts{}.bandwidth_per_multiprocessor());
     const int64_t stored_bytes =
         frame_.held_bytes * choice_.size.out_step * (frame_.shared_range ? 1 : choice_.size.in_step);
@@ -292,6 +297,13 @@ bool suits_bundles(const WordProblem& problem, const Frame& frame, const TileSiz
          (frame.in.alignment | size.in_step * word_bytes | frame.in.range_extent * word_bytes) % bank_bytes == 0 &&
          frame.out.alignment_at(size.out_step) >= 32 &&
          frame.out.core_bytes * frame.out.range_extent % vector_bytes == 0;
+}
+
+bool has_pieces(const WordProblem& problem, const Frame& frame) {
+  if (problem.word_bytes >= bank_bytes || frame.in.end == 0 || frame.out.end == 0) return false;
+  const int axis = problem.out_chain[0];
+  return problem.in_chain[0] == axis && problem.loaded_stride_bytes(axis) == problem.word_bytes &&
+         problem.axes[axis].extent * problem.word_bytes >= vector_bytes;
 }
 
 std::optional<TilePlan> build_tile_plan(const WordProblem& problem, const TileChoice& choice, const GpuFacts& gpu) {

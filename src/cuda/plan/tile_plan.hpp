@@ -43,6 +43,9 @@ int64_t halo_of(const Frame& frame, const TileSize& size);
 // Whether the tile is aligned well enough for lanes to serve bundles of runs, provided that it needs no terms.
 bool suits_bundles(const WordProblem& problem, const Frame& frame, const TileSize& size);
 
+// Whether narrow words lie in pieces that both sides have in common, so that lanes need not gather them one by one.
+bool has_pieces(const WordProblem& problem, const Frame& frame);
+
 // Empty if the tile needs more shared memory, digits, terms or blocks than there are.
 std::optional<TilePlan> build_tile_plan(const WordProblem& problem, const TileChoice& choice, const GpuFacts& gpu);
 

@@ -43,29 +43,40 @@ class TileSearch {
         pace_(limits.pace),
         max_tile_bytes_(
             std::clamp<int64_t>(limits.launch_bytes / (2 * gpu.multiprocessors), 4096, gpu.max_shared_bytes * 2 / 7)),
-        tile_bytes_(limits.tile_bytes) {}
+        tile_bytes_(limits.tile_bytes),
+        least_tile_bytes_(limits.least_tile_bytes),
+        effort_(limits.effort) {}
 
   [[nodiscard]] std::optional<FoundTile> run() const {
     const Frames frames =
         list_frames(problem_, std::min<int64_t>(gpu_tuning::max_held_bytes, gpu_.max_shared_bytes / 2));
-    Candidate best;
-    Candidate second;
+    SmallVector<Candidate, max_frames> candidates;
     for (const Frame& frame : frames) {
       if (pace_ && (frame.held_axes >> pace_->axis & 1) != 0) continue;
       Candidate candidate{&frame, {(problem_.word_bytes < bank_bytes ? 2 : 1) * gpu_tuning::first_tile_bytes, 256, 32}};
       improve(candidate, candidate.wish);
-      if (candidate.cost < second.cost) second = candidate;
-      if (second.cost < best.cost) std::swap(best, second);
+      candidates.push_back(candidate);
     }
-    if (best.frame == nullptr) return std::nullopt;
-    refine(best);
-    if (second.cost < best.cost + gpu_tuning::most_gain_from_refining) refine(second);
-    if (second.cost < best.cost) best = second;
-    return FoundTile{{.frame = *best.frame,
-                      .size = best.size,
-                      .band_tiles = best.band_tiles,
-                      .slowest_axis = pace_ ? pace_->axis : -1},
-                     best.cost};
+    if (candidates.empty()) return std::nullopt;
+    std::ranges::sort(candidates, {}, &Candidate::cost);
+    const bool thorough = effort_ == Effort::thorough;
+    const int most_frames = thorough ? max_frames : effort_ == Effort::usual ? 2 : 1;
+    const float most_gain = gpu_tuning::most_gain_from_refining(thorough);
+    std::optional<FoundTile> best;
+    for (int k = 0; k < std::min(candidates.size(), most_frames); ++k) {
+      Candidate& candidate = candidates[k];
+      if (best && candidate.cost >= best->cost + most_gain) break;
+      refine(candidate);
+      if (best && candidate.cost >= best->cost) continue;
+      FoundTile found{{.frame = *candidate.frame,
+                       .size = candidate.size,
+                       .band_tiles = candidate.band_tiles,
+                       .slowest_axis = pace_ ? pace_->axis : -1},
+                      candidate.cost};
+      if (thorough) found.cost += cost_of_layout(found.choice);
+      if (!best || found.cost < best->cost) best = found;
+    }
+    return best;
   }
 
  private:
@@ -77,9 +88,15 @@ class TileSearch {
     float cost = 1e9F;
   };
 
+  [[nodiscard]] float cost_of_layout(const TileChoice& choice) const {
+    const auto plan = build_tile_plan(problem_, choice, gpu_);
+    return plan ? gpu_tuning::tile_weights.bank_conflicts * bank_conflicts_of(plan->layout) : 1e9F;
+  }
+
   void improve(Candidate& best, TileWish wish) const {
     const Frame& frame = *best.frame;
-    wish.tile_bytes = std::min(tile_bytes_ > 0 ? tile_bytes_ : wish.tile_bytes, max_tile_bytes_);
+    wish.tile_bytes =
+        std::min(tile_bytes_ > 0 ? tile_bytes_ : std::max(wish.tile_bytes, least_tile_bytes_), max_tile_bytes_);
     TileSize size = size_tile(frame, wish);
     if (pace_) size = keep_pace(problem_, frame, size, wish, *pace_);
     if (halo_of(frame, size) > size.out_step) size.window_bytes = 0;
@@ -100,11 +117,25 @@ class TileSearch {
 
   void refine(Candidate& best) const {
     if (!resize(best, 8) && resize(best, 2)) resize(best, 2);
+    if (effort_ == Effort::brief) return;
     if (const TileWish sized = best.wish; !best.frame->shared_range) {
       for (const int run_bytes : {128, 512}) improve(best, {sized.tile_bytes, run_bytes, sized.window_bytes});
       improve(best, {2 * sized.tile_bytes, 512, sized.window_bytes});
     }
     if (!resize(best, 6)) resize(best, 3);
+    move_windows(best);
+    if (effort_ != Effort::thorough) return;
+    for (const int run_bytes : {64, 128, 256, 512, 1024}) {
+      for (const int quarters : {2, 3, 4, 6})
+        improve(best, {best.wish.tile_bytes * quarters / 4, run_bytes, best.wish.window_bytes});
+      if (best.frame->shared_range) break;
+    }
+    move_windows(best);
+  }
+
+  void move_windows(Candidate& best) const {
+    const int wanted = problem_.sector_window_bytes();
+    if (wanted != 32) improve(best, {best.wish.tile_bytes, best.wish.in_run_bytes, wanted});
     if (halo_of(*best.frame, best.size) > 0) improve(best, {best.wish.tile_bytes, best.wish.in_run_bytes, 0});
   }
 
@@ -113,6 +144,8 @@ class TileSearch {
   std::optional<Pace> pace_;
   int64_t max_tile_bytes_;
   int64_t tile_bytes_;
+  int64_t least_tile_bytes_;
+  Effort effort_;
 };
 
 }  // namespace

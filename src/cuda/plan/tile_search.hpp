@@ -13,10 +13,15 @@ struct Pace {
   int64_t halo;
 };
 
+// Each takes about twice as long as the one before. They refine one frame, two, and all that might win.
+enum class Effort { brief, usual, thorough };
+
 struct SearchLimits {
   int64_t launch_bytes;    // that one launch moves: small launches get small tiles, to have enough of them
   int64_t tile_bytes = 0;  // 0: whatever costs least
   std::optional<Pace> pace;
+  int64_t least_tile_bytes = 0;
+  Effort effort = Effort::usual;
 };
 
 struct FoundTile {

@@ -18,6 +18,7 @@ constexpr int64_t longest_loaded_step_bytes(int word_bytes) { return std::clamp(
 // poor.
 constexpr int64_t usually_direct_words = 64 << 10;
 constexpr int64_t usually_tiled_bytes = 8 << 20;
+constexpr int64_t briefly_searched_bytes = 128 << 20;  // Below this, a better tile saves less than finding it takes.
 constexpr float poor_tile_cost = 0.7F;
 
 // The boxes that are compared.
@@ -27,7 +28,7 @@ constexpr BoxWish box_wishes[] = {{512, 16, 4},  {1024, 32, 4}, {1024, 64, 4},
 // The search for a tile.
 constexpr int64_t max_held_bytes = 48 << 10;
 constexpr int64_t first_tile_bytes = 16 << 10;  // twice this for 1 and 2-byte words
-constexpr float most_gain_from_refining = 0.2F;
+constexpr float most_gain_from_refining(bool thorough) { return thorough ? 0.5F : 0.2F; }
 constexpr int64_t band_tiles = 4;
 constexpr int64_t long_run_bytes = 8192;  // a range takes in axes until its runs could be this long
 constexpr int64_t fast_step_bytes = 256;  // tiles that advance by a multiple of this are 1 to 2% faster

@@ -27,6 +27,13 @@ float spread_of(const WordProblem& problem, const BoxExtents& extents, int64_t A
   return Footprint(problem, extents, side, unit_bytes).touched_bytes(problem.address_alignment) / bytes;
 }
 
+BoxExtents whole_array(const WordProblem& problem) {
+  BoxExtents extents;
+  for (const Axis& axis : problem.axes)
+    extents.push_back(static_cast<int32_t>(std::min<int64_t>(axis.extent, 1 << 30)));
+  return extents;
+}
+
 // What the two kernels differ in.
 struct Work {
   const BoxExtents& block;
@@ -55,6 +62,8 @@ WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFact
   const Footprint reads(problem, work.block, src_side, sector_bytes);
   const Footprint writes(problem, work.block, dst_side, sector_bytes);
   const float block_bytes = work.block_words * word_bytes;
+  const float dst_gaps = spread_of(problem, whole_array(problem), dst_side, sector_bytes) - 1;
+  const float exposed = 1 / (1 + 0.3F * dst_gaps);  // Slow stores hide some of the loads.
 
   WordLosses losses;
   losses.any_box = 1;
@@ -69,23 +78,17 @@ WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFact
   losses.words = threads * count;
   losses.busy_issue = excess(threads * 4 + losses.thread_terms + losses.word_terms / 2 + 1.5F * losses.words, 1.5F);
   losses.few_in_flight = excess(16 / (count * word_bytes), 1);
-  losses.read_lines = busy * excess(spread_of(problem, loaded, src_side, line_bytes), 2) / 4;
+  losses.read_lines = exposed * busy * excess(spread_of(problem, loaded, src_side, line_bytes), 2) / 4;
   losses.written_lines = busy * excess(spread_of(problem, stored, dst_side, line_bytes), 2) / 4;
-  losses.read_sectors = busy * spread_of(problem, work.block, src_side, sector_bytes) - 1;
+  losses.read_sectors = exposed * (busy * spread_of(problem, work.block, src_side, sector_bytes) - 1);
   losses.reread_sectors = work.reread;
   losses.written_sectors = busy * spread_of(problem, stored, dst_side, sector_bytes) - 1;
   losses.split_sectors = spread_of(problem, work.block, dst_side, sector_bytes) - 1;
+  losses.dst_gaps = dst_gaps;
   losses.short_reads = uncached * 100 * reads.count / block_bytes;
   losses.short_writes = uncached * 100 * writes.count / block_bytes;
   losses.overlap = moved - 1;
   return losses;
-}
-
-BoxExtents whole_array(const WordProblem& problem) {
-  BoxExtents extents;
-  for (const Axis& axis : problem.axes)
-    extents.push_back(static_cast<int32_t>(std::min<int64_t>(axis.extent, 1 << 30)));
-  return extents;
 }
 
 // Blocks go in the destination's order. These are the ones whose reads the cache can hold.
