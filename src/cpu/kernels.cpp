@@ -63,6 +63,8 @@ constexpr void add_word_kernels(Kernels& set) {
   } else if constexpr (has_streaming_stores && !is_packed(run_bytes)) {
     words.streamed_lines = move_lines<run_bytes, true>;
   }
+  if constexpr (has_streaming_stores && run_bytes > 1 && !is_packed(run_bytes))
+    words.crowded_lines = stream_crowded_lines<run_bytes>;
   if constexpr (run_bytes <= 8) {
     words.few_rows = move_few_rows<run_bytes>;
     words.few_cols = move_few_cols<run_bytes>;

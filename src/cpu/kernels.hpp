@@ -17,7 +17,8 @@ struct LineWriter;
 struct Pieces;
 
 constexpr int64_t line_bytes = 64;
-constexpr int block_bytes = 16;  // the part of a vector within which shuffles are cheap
+constexpr int crowded_piece_bytes = 8 * line_bytes;  // what WordKernels::crowded_lines writes to a column at once
+constexpr int block_bytes = 16;                      // the part of a vector within which shuffles are cheap
 
 // A kernel's work. The run at (plane, row, col) goes
 //   from  src + src_planes[plane] + src_rows[row] + col * src_col_stride_bytes
@@ -52,6 +53,8 @@ struct WordKernels {
   TileKernel lines = nullptr;
   // The same with streaming stores: every column must be whole, aligned cache lines in the destination.
   TileKernel streamed_lines = nullptr;
+  // The same, for columns whose pitch is a large power of two.
+  TileKernel crowded_lines = nullptr;
   // Needs a vector of columns. With under a block of rows it writes past each column, which only staging allows.
   TileKernel few_rows = nullptr;
   // Needs a vector of rows. Reads up to a block past each row.

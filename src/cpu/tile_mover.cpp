@@ -236,7 +236,8 @@ class TileMover {
     tile.dst_planes = dst_planes_.entries;
     tile.dst_cols = dst_cols_.entries;
     pack(tile);
-    streamed ? tiling_.words->streamed_lines(tile) : run_kernel(tile, false);
+    if (!streamed) return run_kernel(tile, false);
+    (tiling_.crowded_lines ? tiling_.words->crowded_lines : tiling_.words->streamed_lines)(tile);
   }
 
   void move_staged(const TileRanges& place) {

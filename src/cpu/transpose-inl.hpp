@@ -116,6 +116,17 @@ HWY_INLINE void move_groups_through_stack(Step step, int64_t groups, Lookahead& 
   }
 }
 
+// Reads a vector from a line's worth of rows, and writes a line to each of its columns.
+template <int run_bytes, bool streamed>
+HWY_INLINE void move_vector_of_columns(Step part) {
+  constexpr int side = block_bytes / word_bytes_for(run_bytes);
+  hn::Vec<Bytes> squares[blocks_per_line][side];
+  CORNERTURN_UNROLL
+  for (int group = 0; group < blocks_per_line; ++group) read_row_group<run_bytes>(part, group, squares);
+  CORNERTURN_UNROLL
+  for (int k = 0; k < side; ++k) write_lines<run_bytes, streamed>(squares, k, part.dst, part.dst_cols);
+}
+
 // One step reads a whole line from each of its rows, and writes a whole line to each of its columns. No line is
 // needed twice, so it matters little that a power-of-two pitch puts them all in one cache set.
 template <int run_bytes, bool streamed>
@@ -129,16 +140,17 @@ void move_lines(const Tile& tile) {
     } else {
       lookahead.advance(line_runs * line_runs * run_bytes);
       CORNERTURN_NO_UNROLL
-      for (int v = 0; v < vectors_per_line; ++v) {
-        const Step part = vector_of<run_bytes>(step, v);
-        hn::Vec<Bytes> squares[blocks_per_line][side];
-        CORNERTURN_UNROLL
-        for (int group = 0; group < blocks_per_line; ++group) read_row_group<run_bytes>(part, group, squares);
-        CORNERTURN_UNROLL
-        for (int k = 0; k < side; ++k) write_lines<run_bytes, streamed>(squares, k, part.dst, part.dst_cols);
-      }
+      for (int v = 0; v < vectors_per_line; ++v)
+        move_vector_of_columns<run_bytes, streamed>(vector_of<run_bytes>(step, v));
     }
   });
+}
+
+HWY_INLINE Tile band_of(Tile tile, int64_t first_row, int64_t rows) {
+  tile.rows = rows;
+  tile.src_rows += first_row;
+  tile.dst += first_row * tile.run_bytes;
+  return tile;
 }
 
 // With small words a step has so many columns that memory would see lone lines. So this takes four steps' rows at once.
@@ -149,14 +161,55 @@ void stream_line_groups(const Tile& tile) {
   Lookahead& lookahead = *tile.lookahead;
   for (int64_t row = 0; row < tile.rows; row += max_groups * side) {
     const int64_t groups = std::min(max_groups, (tile.rows - row) / side);
-    Tile band = tile;
-    band.rows = side;
-    band.src_rows += row;
-    band.dst += row * run_bytes;
-    for_each_step<run_bytes, side, side * blocks_per_line>(band, [&](Step step) CORNERTURN_INLINE_LAMBDA {
-      move_groups_through_stack<run_bytes, true, max_groups>(step, groups, lookahead);
-    });
+    for_each_step<run_bytes, side, side * blocks_per_line>(
+        band_of(tile, row, side), [&](Step step) CORNERTURN_INLINE_LAMBDA {
+          move_groups_through_stack<run_bytes, true, max_groups>(step, groups, lookahead);
+        });
   }
+}
+
+// Lines that are a large power of two apart queue for one path to memory. So this gathers several lines of each column
+// on the stack, and streams them one after another while it transposes the next columns.
+template <int run_bytes>
+void stream_crowded_lines(const Tile& tile) {
+  constexpr int line_runs = line_bytes / run_bytes;
+  constexpr int piece_lines = crowded_piece_bytes / line_bytes;
+  alignas(line_bytes) std::byte buffers[2][line_runs * crowded_piece_bytes];
+  int64_t buffered_cols[line_runs];
+  for (int col = 0; col < line_runs; ++col) buffered_cols[col] = col * crowded_piece_bytes;
+  int filling = 0;
+  Step held{};  // whose columns, from `held_col` on, are in the other buffer
+  int held_col = line_runs;
+  int64_t held_bytes = 0;
+  const auto drain = [&](int cols) CORNERTURN_INLINE_LAMBDA {
+    for (const int end = std::min(held_col + cols, line_runs); held_col < end; ++held_col) {
+      const std::byte* const from = buffers[1 - filling] + held_col * crowded_piece_bytes;
+      std::byte* const to = held.dst + held.dst_cols[held_col];
+      for (int64_t k = 0; k < held_bytes; k += line_bytes) stream_line(from + k, to + k);
+    }
+  };
+  for (int64_t row = 0; row < tile.rows; row += piece_lines * line_runs) {
+    const int64_t lines = std::min<int64_t>(piece_lines, (tile.rows - row) / line_runs);
+    for_each_step<run_bytes, line_runs, line_runs>(
+        band_of(tile, row, line_runs), [&](Step step) CORNERTURN_INLINE_LAMBDA {
+          CORNERTURN_NO_UNROLL
+          for (int64_t part = 0; part < lines * vectors_per_line; ++part) {
+            const int64_t line = part / vectors_per_line;
+            const Step buffered{step.src, step.src_rows + line * line_runs, buffers[filling] + line * line_bytes,
+                                buffered_cols};
+            tile.lookahead->advance(line_runs * vector_bytes);
+            move_vector_of_columns<run_bytes, false>(
+                vector_of<run_bytes>(buffered, static_cast<int>(part % vectors_per_line)));
+            drain(std::max(1, line_runs / piece_lines / vectors_per_line));
+          }
+          drain(line_runs);
+          filling = 1 - filling;
+          held = step;
+          held_col = 0;
+          held_bytes = lines * line_bytes;
+        });
+  }
+  drain(line_runs);
 }
 
 // Stores one block of each vector, and then the following blocks, which takes the columns in rising order.

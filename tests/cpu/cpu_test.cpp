@@ -66,6 +66,20 @@ TEST(CpuKernels, TilesAreCutWhereCacheLinesBegin) {
   }
 }
 
+TEST(CpuKernels, CrowdedColumnsStreamThroughTheStack) {
+  for (const cpu::Kernels* kernels : cpu::supported_kernels()) {
+    cpu::Tuning tuning = streaming_tuning(*kernels);
+    tuning.crowded_pitch_bytes = 64;
+    for (const int64_t element_bytes : {2, 4, 8, 16}) {
+      for (const int64_t cols : {int64_t{75}, 8192 / element_bytes}) {  // The second crowds the source too.
+        const Case test = dense_case({(cols == 75 ? 37 : 11) * 64 / element_bytes, cols}, {1, 0}, element_bytes);
+        EXPECT_EQ(tiling_of(test, tuning).crowded_lines, kernels->stream != nullptr);
+        EXPECT_EQ(check_permute(test, tuning, 2), "");
+      }
+    }
+  }
+}
+
 TEST(CpuKernels, TheLargestStripsFitTheStagingBuffer) {
   for (const int64_t element_bytes : {1, 2, 3, 4, 8, 16, 100, 1023}) {
     const int64_t rows = std::min(cpu::max_tile_side, cpu::Tuning().whole_piece_bytes / element_bytes);

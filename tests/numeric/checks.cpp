@@ -113,6 +113,7 @@ void run_conversion(const ConvertCase& test, const Conversion& conversion, Way w
   cpu::ConvertingTuning tuning{.baseline_loops = way == Way::cpu_baseline};
   if (way == Way::cpu_small_boxes) {
     tuning.box_bytes = 6000;
+    tuning.moves.crowded_pitch_bytes = 64;
     tuning.moves.stream_from_bytes = tuning.moves.thread_start_bytes = 1;
   }
   cpu::convert(problem, src, dst, 3, tuning);

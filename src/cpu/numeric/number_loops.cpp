@@ -1,6 +1,6 @@
 // The loops are the shared arithmetic itself, compiled for the baseline and on x86-64 once more for AVX2.
-// Two are written by hand: no compiler finds F16C in float16's bit operations, and they take complex64 apart to
-// multiply.
+// Some are written by hand: no compiler finds F16C in float16's bit operations, they widen integers in several steps,
+// and they take complex64 apart to multiply.
 #include "cpu/numeric/number_loops.hpp"
 
 #include <algorithm>
@@ -86,15 +86,39 @@ CORNERTURN_AVX2 inline __m256 repeated(Complex<float> value) {
   return _mm256_castsi256_ps(_mm256_set1_epi64x(same_bits<int64_t>(value)));
 }
 
+template <NumberType type>
+CORNERTURN_AVX2 inline __m256 load_eight(const std::byte* src) {
+  if constexpr (type == f32) return _mm256_loadu_ps(reinterpret_cast<const float*>(src));
+  const auto* const at = reinterpret_cast<const __m128i*>(src);
+  const __m128i bits = bytes_of(type) == 1 ? _mm_loadl_epi64(at) : _mm_loadu_si128(at);
+  if constexpr (type == f16) return _mm256_cvtph_ps(bits);
+  if constexpr (type == e5m2) return _mm256_cvtph_ps(_mm_unpacklo_epi8(_mm_setzero_si128(), bits));
+  if constexpr (type == bf16) return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16));
+  return _mm256_cvtepi32_ps(type == u8    ? _mm256_cvtepu8_epi32(bits)
+                            : type == i8  ? _mm256_cvtepi8_epi32(bits)
+                            : type == u16 ? _mm256_cvtepu16_epi32(bits)
+                                          : _mm256_cvtepi16_epi32(bits));
+}
+
+// Returns how many it has read.
+template <NumberType type>
+CORNERTURN_AVX2 int64_t read_eights(const std::byte* src, float* values, int64_t count, float scale, float shift) {
+  if constexpr (type == e4m3 || bytes_of(type) > 4) return 0;
+#pragma GCC unroll 4
+  for (int64_t k = 0; k + 8 <= count; k += 8) {
+    const __m256 scaled = _mm256_mul_ps(load_eight<type>(src + k * bytes_of(type)), _mm256_set1_ps(scale));
+    _mm256_storeu_ps(values + k, with_one_nan(_mm256_add_ps(scaled, _mm256_set1_ps(shift))));
+  }
+  return count & -8;
+}
+
 template <class Value>
 CORNERTURN_AVX2 void read_with_avx2(NumberType type, const std::byte* src, Value* values, int64_t count, Value scale,
                                     Value shift, bool conjugate) {
   if constexpr (std::is_same_v<Value, float>) {
-    for (; type == f16 && count >= 8; count -= 8, src += 16, values += 8) {
-      const __m256 wide = _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(src)));
-      const __m256 scaled = _mm256_mul_ps(wide, _mm256_set1_ps(scale));
-      _mm256_storeu_ps(values, with_one_nan(_mm256_add_ps(scaled, _mm256_set1_ps(shift))));
-    }
+    int64_t done = 0;
+    with_type<float>(type, [&](auto tag) { done = read_eights<tag>(src, values, count, scale, shift); });
+    src += done * bytes_of(type), values += done, count -= done;
   } else if constexpr (std::is_same_v<Value, Complex<float>>) {
     const __m256 signs = repeated({1, conjugate ? -1.0F : 1.0F});
     const bool turns = magnitude(scale.imag) != 0;
@@ -114,6 +138,10 @@ CORNERTURN_AVX2 void apply_with_avx2(Value* values, const Value* scales, const V
   apply_arrays(values, scales, shifts, count);
 }
 
+CORNERTURN_AVX2 inline __m128i halves_of(const std::byte* values) {
+  return _mm256_cvtps_ph(with_one_nan(load_eight<f32>(values)), _MM_FROUND_TO_NEAREST_INT);
+}
+
 template <class Value>
 CORNERTURN_AVX2 void write_with_avx2(NumberType type, const std::byte* values, std::byte* dst, int64_t count) {
   if constexpr (is_complex_value<Value>) {
@@ -121,9 +149,9 @@ CORNERTURN_AVX2 void write_with_avx2(NumberType type, const std::byte* values, s
     number_loops<decltype(Value::real)>().write(type == c64 ? f32 : f64, values, dst, 2 * count);
   } else {
     if constexpr (std::is_same_v<Value, float>) {
-      for (; type == f16 && count >= 8; count -= 8, dst += 16, values += 32) {
-        const __m256 kept = with_one_nan(_mm256_loadu_ps(reinterpret_cast<const float*>(values)));
-        _mm_storeu_si128(reinterpret_cast<__m128i*>(dst), _mm256_cvtps_ph(kept, _MM_FROUND_TO_NEAREST_INT));
+      for (; type == f16 && count >= 16; count -= 16, dst += 32, values += 64) {
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(dst),
+                            _mm256_set_m128i(halves_of(values + 32), halves_of(values)));
       }
     }
     write_numbers<Value>(type, values, dst, count);

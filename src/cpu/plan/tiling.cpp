@@ -18,8 +18,8 @@ bool crowds_cache_sets(const Tiling& tiling) {
 // Few loads from one cache set can be under way at once. So short runs, of which a kernel's step needs many rows, are
 // better fetched along each row.
 void pack_crowded_rows(Tiling& tiling, const Tuning& tuning) {
-  if (!tiling.prefetched || tiling.whole_lines || tiling.words == nullptr || tiling.weave != nullptr ||
-      tiling.tile_planes > 1 || tiling.run_bytes > tuning.packed_run_bytes ||
+  if (!tiling.prefetched || (tiling.whole_lines && !tiling.crowded_lines) || tiling.words == nullptr ||
+      tiling.weave != nullptr || tiling.tile_planes > 1 || tiling.run_bytes > tuning.packed_run_bytes ||
       tiling.tile_rows < tiling.words->line_runs() || !is_crowded(tiling.rows.first().src_stride_bytes)) {
     return;
   }
@@ -35,6 +35,7 @@ void pack_crowded_rows(Tiling& tiling, const Tuning& tuning) {
 
 // With crowded source rows, a tile of the usual height would push its own prefetched lines out.
 int64_t choose_dst_piece_bytes(const Tiling& tiling, const Tuning& tuning) {
+  if (tiling.crowded_lines) return crowded_piece_bytes;
   if (is_crowded(tiling.rows.first().src_stride_bytes)) {
     return tiling.whole_lines ? tuning.crowded_aligned_dst_piece_bytes : tuning.crowded_dst_piece_bytes;
   }
@@ -102,6 +103,8 @@ void align_to_lines(Tiling& tiling, uint64_t dst_address) {
   constexpr int64_t min_shifted_col_bytes = 4096;
   if (past_line_bytes != 0 && tiling.rows.extent() * tiling.run_bytes < min_shifted_col_bytes) return;
   tiling.whole_lines = true;
+  tiling.crowded_lines = tiling.words->crowded_lines != nullptr &&
+                         tiling.cols.first().dst_stride_bytes % tiling.tuning.crowded_pitch_bytes == 0;
   tiling.row_shift = tiling.row_shift_at(dst_address);
 }
 
@@ -218,7 +221,10 @@ std::optional<Tiling> plan_converted_tiling(const Problem& problem, int64_t src_
   tiling.tile_planes = 1;
   tiling.strip_cols = round_down(tuning.strip_bytes / (tiling.tile_rows * tiling.run_bytes), tiling.words->line_runs());
   tiling.converts_rows = true;
-  tiling.packed_pitch_bytes = round_down(4 * tuning.strip_bytes / tiling.tile_rows, 2 * line_bytes) + line_bytes;
+  tiling.packed_pitch_bytes =
+      round_down(std::min(tuning.max_tile_bytes, max_packed_bytes - tiling.tile_rows * line_bytes) / tiling.tile_rows,
+                 2 * line_bytes) +
+      line_bytes;
   assert(tiling.tile_rows * tiling.packed_pitch_bytes <= max_packed_bytes);
   return tiling;
 }

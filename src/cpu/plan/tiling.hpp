@@ -32,7 +32,8 @@ struct Tiling : Grouping {
   bool probed = false;  // a run that finds the source cold plans again, as for a large array
   bool prefetched = false;
   bool streamed = false;
-  bool whole_lines = false;  // tiles whose rows fill whole cache lines skip the staging, and stream from registers
+  bool whole_lines = false;    // tiles whose rows fill whole cache lines skip the staging, and stream from registers
+  bool crowded_lines = false;  // or from the stack, if their pitch is a large power of two
   int64_t writer_slots = 1;
   int64_t packed_pitch_bytes = 0;  // if set, a tile's source rows are first copied to a buffer, this far apart
   bool converts_rows = false;      // instead of copying them, and only as many columns at once as leave a line spare
