@@ -171,7 +171,8 @@ engine::PackedOptions random_packed_options(Random& random) {
   tuning.moves.thread_start_bytes = random.one_in(4) ? 16 : tuning.moves.thread_start_bytes;
   tuning.moves.stream_from_bytes = random.one_in(2) ? 0 : tuning.moves.stream_from_bytes;
   tuning.box_bytes = one_of({64, 1024, 8192, 65536});
-  for (auto& pieces : tuning.pieces) pieces = {one_of({3, 64, 128}), one_of({5, 64, 128})};
+  tuning.src_piece_bytes = one_of({3, 64, 128});
+  tuning.dst_piece_bytes = one_of({5, 64, 128});
   tuning.least_strip_groups = one_of({1, 128});
   tuning.least_unaligned_values = 0;
   tuning.gathered_bytes = one_of({3, 64});

@@ -26,7 +26,7 @@ TEST(Packed, MatricesOfSeveralBoxesWithEachInstructionSet) {
   for (const cpu::Kernels* kernels : cpu::supported_kernels()) {
     engine::PackedOptions options{.whole_bytes = INT64_MAX};
     options.cpu_tuning.moves.kernels = kernels;
-    for (auto& pieces : options.cpu_tuning.pieces) pieces = {64, 64};
+    options.cpu_tuning.src_piece_bytes = options.cpu_tuning.dst_piece_bytes = 64;
     for (const int bits : {1, 2, 4}) {
       PackedCase test =
           dense_packed({1024 / bits, 2048 / bits}, {1, 0}, bits, 1, bits == 1 ? BitOrder::big : BitOrder::little);

@@ -8,15 +8,11 @@
 
 namespace cornerturn::cpu {
 
-// Chosen on an AMD EPYC (Zen 4) with bench/suites/packed.csv.
+// Chosen on an AMD EPYC (Zen 4, and the pieces on Zen 3) with bench/suites/packed.csv.
 struct PackedTuning {
   Tuning moves = machine_tuning();
-  // For 1, 2 and 4 bits: what a box takes of a long source row, and gives to a long destination row.
-  struct Pieces {
-    int64_t src_bytes;
-    int64_t dst_bytes;
-  };
-  Pieces pieces[3] = {{128, 256}, {128, 256}, {256, 256}};
+  int64_t src_piece_bytes = 256;        // what a box takes of a long source row
+  int64_t dst_piece_bytes = 256;        // and gives to a long destination row
   int64_t least_strip_groups = 128;     // the bytes of a destination row that count as long
   int64_t box_bytes = 64 << 10;         // where the rows of either side are short
   int64_t least_unaligned_values = 32;  // shorter rows that share bytes are better gathered

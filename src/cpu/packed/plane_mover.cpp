@@ -114,10 +114,7 @@ class StripMover {
         buffers_{LineBuffer(planes_.buffer_bytes), LineBuffer(planes_.buffer_bytes)},
         writer_(slots_, job.streamed ? std::min(planes_.count * planes_.plane_bytes, max_held_lines) : 1) {
     for (int64_t k = 0; k < pitch_bytes_; ++k) src_rows_[k] = k * planes_.axes[group_axis].buffer_stride_bytes;
-    for (int64_t k = 0; k < line_bytes; ++k) {
-      staged_cols_[k] = k * pitch_bytes_;
-      dst_cols_[k] = k * (planes_.axes[byte_axis].dst_stride_bits / 8);
-    }
+    for (int64_t k = 0; k < line_bytes; ++k) staged_cols_[k] = k * pitch_bytes_;
   }
 
   void run(Range boxes) {
@@ -179,23 +176,15 @@ class StripMover {
     std::byte* from = buffer + plane * planes_.plane_bytes + first_byte;
     if (skipped_bits != 0) shift_across(from, pieces.bytes, planes_.axes[group_axis].buffer_stride_bytes, skipped_bits);
     const Kernels& kernels = *job_.tuning.kernels;
-    const WordKernels* words = kernels.words_for(1);
-    Tile tile{from,       staging_ + line_bytes,
-              &no_offset, &no_offset,
-              src_rows_,  staged_cols_,
-              1,          round_up(pieces.bytes, line_bytes),
-              line_bytes, 1,
-              1,          1,
-              &lookahead_};
-    if (job_.streamed && words != nullptr && words->streamed_lines != nullptr && pieces.count == line_bytes &&
-        (address_of(pieces.dst) | pieces.bytes | pieces.dst_stride_bytes) % line_bytes == 0) {
-      tile.dst = pieces.dst;
-      tile.dst_cols = dst_cols_;
-      lookahead_.start(line_bytes * pieces.bytes);
-      return words->streamed_lines(tile);
-    }
+    const Tile tile{from,       staging_ + line_bytes,
+                    &no_offset, &no_offset,
+                    src_rows_,  staged_cols_,
+                    1,          round_up(pieces.bytes, line_bytes),
+                    line_bytes, 1,
+                    1,          1,
+                    &lookahead_};
     lookahead_.start(2 * line_bytes * pieces.bytes);
-    move_tile(tile, kernels, words, {nullptr, true, true});
+    move_tile(tile, kernels, kernels.words_for(1), {nullptr, true, true});
     if (job_.streamed && kernels.stream != nullptr) {
       writer_.next_slot = strip * line_bytes % writer_.slot_count;
       return kernels.stream(writer_, pieces, lookahead_);
@@ -212,7 +201,6 @@ class StripMover {
   LineBuffer buffers_[2];
   int64_t src_rows_[max_strip_groups];
   int64_t staged_cols_[line_bytes];
-  int64_t dst_cols_[line_bytes];
   alignas(line_bytes) std::byte staging_[(max_strip_groups + 2) * line_bytes];  // with the margins that streaming reads
   WriterSlots<max_held_lines> slots_;
   LineWriter writer_;

@@ -43,10 +43,10 @@ Planes::Planes(const packed::Packing& problem, uint64_t src, uint64_t dst, const
   SquareAxis& groups = axes[group_axis];
   if (shares_bytes || (bytes.extent >= line_bytes && groups.extent >= tuning.least_strip_groups)) {
     route = PlaneRoute::in_strips;
-    const PackedTuning::Pieces pieces = tuning.pieces[problem.bits / 2];
-    bytes.side = std::min(bytes.extent, pieces.src_bytes);
-    groups.side =
-        groups.extent < 2 * pieces.dst_bytes && groups.extent <= max_strip_groups ? groups.extent : pieces.dst_bytes;
+    bytes.side = std::min(bytes.extent, tuning.src_piece_bytes);
+    groups.side = groups.extent < 2 * tuning.dst_piece_bytes && groups.extent <= max_strip_groups
+                      ? groups.extent
+                      : tuning.dst_piece_bytes;
     // Down each matrix first, so that a box finishes the lines that the last one left in the destination.
     walk_ = order_by(&SquareAxis::src_stride_bits, group_axis);
   } else {
