@@ -168,7 +168,7 @@ def transpose(
 
 def _works_in_blocks(a: object, out: object, memory: object, tmp: object, progress: object) -> bool:
     asked = memory is not None or tmp is not None or progress is not None
-    return asked or is_dataset(a) or (out is not None and is_dataset(out))
+    return asked or any(is_dataset(x) for x in (a, out) if x is not None and operand_classes.get(type(x)) is None)
 
 
 def _convert(

@@ -83,7 +83,10 @@ bool plan_move(Pass& pass, const InPlaceTuning& tuning, int64_t budget_bytes) {
   }
   pass.wave_items = pass.items;
   pass.workspace_bytes = pass.items * spare_runs(group_shift) * run_bytes;
-  pass.cost = cost_of_moving_runs(pass.problem, tuning) + cost_of_cuts(group_shift);
+  // Merging a run's ends into their sectors takes about as long as finding four more digits.
+  const int digits = pass.runs.digit_count - 2 + (run_bytes % min_moved_run_bytes != 0 ? 4 : 0);
+  pass.cost = cost_of_moving_runs(pass.problem, tuning) + cost_of_cuts(group_shift) +
+              digits * tuning.digit_bytes / static_cast<double>(run_bytes);
   return true;
 }
 

@@ -71,6 +71,7 @@ struct InPlaceTuning {
   int64_t hops_per_chain;  // 1 / that share
   double jump_bytes;       // moving a slot or a run costs as much as copying this many more bytes
   double word_cost;        // and this many copies more, divided by the word's bytes
+  double digit_bytes;      // and each digit of a run's index after the second, as much as copying this many bytes
   double launch_bytes;     // each step of a wave starts and ends in the time that it takes to copy this much
   double hop_bytes;        // and so does each hop of the longest chain, which nothing else can speed up
 };

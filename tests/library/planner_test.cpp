@@ -73,6 +73,13 @@ TEST(Planner, TilesFitTheGpu) {
   }
 }
 
+TEST(Planner, BufferedItemsArePaddedWhereTheirLanesWouldCollide) {
+  const Problem problem = dense_case({512, 4, 128, 256}, {0, 3, 2, 1}, 1).problem();
+  const InPlacePlan plan = plan_in_place(problem, gpu_tuning::in_place({}), {});
+  const auto tiles = std::get<TilePlan>(plan_gpu_passes(plan, 128, {}).at(0));
+  EXPECT_LE(count_gather(tiles.layout).wavefronts, 2 * gpu_tuning::harmless_wavefronts);
+}
+
 TEST(Planner, AProblemThatComesBackGetsTheThoroughPlan) {
   Random random(6);
   int improved = 0;

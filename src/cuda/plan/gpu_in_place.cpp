@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "cuda/plan/tile_cost.hpp"
 #include "cuda/plan/tile_search.hpp"
 #include "in_place/pass.hpp"
 
@@ -89,8 +90,7 @@ class PassPlanner {
     return build_word_plan(words, gpu_);
   }
 
-  [[nodiscard]] std::optional<TilePlan> whole_items(bool spare_banks) const {
-    const WordProblem words(pass_.problem, alignment_, spare_banks);
+  [[nodiscard]] std::optional<TilePlan> whole_items(const WordProblem& words) const {
     const int item_rank = words.axes.size() - (pass_.items > 1 ? 1 : 0);
     const Frame frame = make_frame(words, std::min(item_rank, words.in_chain.size()), words.in_chain.size(), item_rank,
                                    words.out_chain.size());
@@ -99,9 +99,21 @@ class PassPlanner {
                  size_tile(frame, {tile_bytes(std::min<int64_t>(share_bytes, gpu_tuning::buffered_tile_bytes)), 0, 0}));
   }
 
+  // An item that is loaded in shorter runs can have them padded, which may spread its gather over the banks.
   [[nodiscard]] GpuPass plan_buffer() const {
-    const auto padded = whole_items(true);
-    return padded ? *padded : promised(whole_items(false));
+    WordProblem words(pass_.problem, alignment_, false);
+    std::optional<TilePlan> best = whole_items({pass_.problem, alignment_});
+    if (!best) best = whole_items(words);
+    float conflicts = bank_conflicts_of(promised(best).layout);
+    while (conflicts > gpu_tuning::bearable_conflicts && words.in_chain.size() > 1 &&
+           words.axes[words.in_chain.back()].src_stride_bytes >= 2 * vector_bytes) {
+      words.in_chain.pop_back();
+      const std::optional<TilePlan> padded = whole_items(words);
+      if (!padded || bank_conflicts_of(padded->layout) >= conflicts) continue;
+      best = padded;
+      conflicts = bank_conflicts_of(padded->layout);
+    }
+    return promised(best);
   }
 
   // No run may pass the time axis. If a tile needs more terms than there are, shorter chains do without.

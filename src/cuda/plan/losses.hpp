@@ -56,7 +56,6 @@ struct TileLosses {
   float narrowed_writes;  // output runs shrink
   float narrowed_splits;  // and so do their windows
   float narrowed_small;   // and the bytes that a block stores
-  float widened_large;    // bytes that become pairs keep their tile longest
 };
 
 // For the kernels that move single words: boxes, and the word kernel, whose box is a block's words.

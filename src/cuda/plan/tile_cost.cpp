@@ -151,7 +151,6 @@ TileLosses losses_of(const WordProblem& problem, const Frame& frame, const TileS
   losses.narrowed_splits =
       narrowing * (halo > 0 && size.window_bytes < problem.sector_window_bytes() ? per_out_run : losses.split_sectors);
   losses.narrowed_small = narrowing > 0 ? 1e4F / shared_bytes : 0;
-  losses.widened_large = problem.word_bytes == 1 && to_bytes == 2 ? losses.large_tiles : 0;
   return losses;
 }
 

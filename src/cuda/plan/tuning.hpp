@@ -38,6 +38,7 @@ constexpr int least_words_in_long_terms = 12;
 
 // At the speed of memory a multiprocessor has about 75 cycles for each 512 bytes, and a wavefront takes one.
 constexpr int harmless_wavefronts = 32;
+constexpr float bearable_conflicts = 1;  // as bank_conflicts_of counts them
 
 // Memory is fastest with just enough bytes in flight: more of them scatter its accesses over more pages. A tile stays
 // longer where its words are narrow, and gathered one by one. So these many KiB of tiles are wanted on a
@@ -69,6 +70,7 @@ constexpr InPlaceTuning in_place(const GpuFacts& gpu) {
           .hops_per_chain = 128,
           .jump_bytes = 60,
           .word_cost = 1.5,
+          .digit_bytes = 16,
           .launch_bytes = 5.5e6,
           .hop_bytes = 1e5};
 }

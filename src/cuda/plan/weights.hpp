@@ -49,7 +49,6 @@ constexpr TileLosses tile_weights{
     .narrowed_writes = 0.0400F,
     .narrowed_splits = 0.0800F,
     .narrowed_small = 0.1000F,
-    .widened_large = 0.1000F,
 };
 
 constexpr WordLosses box_weights{

@@ -16,7 +16,7 @@ WordPlan build_word_plan(const WordProblem& problem, const GpuFacts& gpu) {
   plan.far = std::max(src_reach_bytes, dst_reach_bytes) > INT32_MAX - 4 * word_kernel_threads;
   // Until the GPU is full, more threads finish sooner than busier ones.
   const int64_t blocks_each = plan.words / (word_kernel_threads * gpu.multiprocessors);
-  plan.words_per_thread = blocks_each >= 24 ? 4 : blocks_each >= 3 ? 2 : 1;
+  plan.words_per_thread = blocks_each >= 24 && plan.word_bytes < 8 ? 4 : blocks_each >= 3 ? 2 : 1;
   return plan;
 }
 
