@@ -1,11 +1,9 @@
 // cornerturn banks: counts the shared-memory bank conflicts in a kernel's code, and fixes them.
-#include <cerrno>
 #include <charconv>
-#include <cstring>
-#include <fstream>
 #include <iostream>
 
 #include "../command.hpp"
+#include "../picture.hpp"
 #include "banks/analysis.hpp"
 #include "base/text.hpp"
 
@@ -47,13 +45,6 @@ banks::Analysis analyse_code(const Arguments& arguments) {
   for (const std::string& code : arguments.values("--store")) kernel.accesses.push_back({banks::Op::store, code});
   for (const std::string& code : arguments.values("--load")) kernel.accesses.push_back({banks::Op::load, code});
   return arguments.has("--solve") ? banks::solve(kernel) : banks::analyse(kernel);
-}
-
-void write_picture(const std::string& path, const std::string& picture) {
-  std::ofstream file(path);
-  file << picture;
-  file.close();
-  if (!file) fail(ErrorCode::io, "could not write '", path, "': ", std::strerror(errno));
 }
 
 int run_banks(const Arguments& arguments) {

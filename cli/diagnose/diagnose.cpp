@@ -5,13 +5,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
-#include <fstream>
 #include <iostream>
 #include <sstream>
 
 #include "../command.hpp"
 #include "../files/interruption.hpp"
+#include "../picture.hpp"
 #include "problem/notation.hpp"
 
 namespace cornerturn::cli {
@@ -48,8 +47,7 @@ void draw(const diagnose::Diagnosis& diagnosis, const std::string& path) {
   for (const diagnose::LaunchSummary& launch : diagnosis.launches) {
     if (!shown.fault && !launch.moved.map.squares.empty()) shown = launch.moved;
   }
-  if (!(std::ofstream(path) << to_svg(shown) << std::flush))
-    fail(ErrorCode::io, "could not write '", path, "': ", std::strerror(errno));
+  write_picture(path, to_svg(shown));
 }
 
 int run_diagnose(const Arguments& arguments) {
