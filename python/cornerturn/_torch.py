@@ -222,9 +222,9 @@ def _converted_if_plain(tensor: Any, axes: Axes, threads: int | None, conversion
     return _plain_tensors.converted(tensor, axes, threads, types[2], checked)
 
 
-def _converted(tensor: Any, axes: Axes, threads: int | None, conversion: Conversion) -> Any:
-    result = None if _is_dynamo_compiling() else _converted_if_plain(tensor, axes, threads, conversion)
-    return converted(tensor, axes, threads, conversion) if result is None else result
+def _converted(array: Any, axes: Axes, threads: int | None, conversion: Conversion) -> Any:
+    result = None if _is_dynamo_compiling() else _converted_if_plain(array, axes, threads, conversion)
+    return converted(array, axes, threads, conversion) if result is None else result
 
 
 class TorchOperand(Operand):
