@@ -173,6 +173,7 @@ engine::PackedOptions random_packed_options(Random& random) {
   tuning.box_bytes = one_of({64, 1024, 8192, 65536});
   tuning.src_piece_bytes = one_of({3, 64, 128});
   tuning.dst_piece_bytes = one_of({5, 64, 128});
+  tuning.strip_ahead_rows = one_of({0, 64});
   tuning.least_strip_groups = one_of({1, 128});
   tuning.least_unaligned_values = 0;
   tuning.gathered_bytes = one_of({3, 64});

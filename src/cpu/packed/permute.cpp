@@ -55,7 +55,7 @@ void permute_packed(const packed::Packing& packing, const std::byte* src, std::b
   if (!suits_planes(packing, tuning)) return gather(packing, src, dst, count, tuning.gathered_bytes);
   const Planes planes(packing, address_of(src), address_of(dst), tuning);
   const bool streamed = std::max(packing.total_bytes(), whole_bytes) >= tuning.moves.stream_from_bytes;
-  move_planes(planes, src, dst, count, tuning.moves, streamed);
+  move_planes(planes, src, dst, count, tuning, streamed);
   if (planes.shares_bytes) finish_packed_rows(packing, src, dst, threads);
 }
 

@@ -22,7 +22,7 @@ struct PlaneJob {
   const Planes& planes;
   const std::byte* src;
   std::byte* dst;
-  const Tuning& tuning;
+  const PackedTuning& tuning;
   bool streamed;
 };
 
@@ -36,25 +36,33 @@ class LineBuffer {
   std::unique_ptr<std::byte[]> memory_;
 };
 
+// Where traded groups go. The first of them starts at `first`.
+struct TradedPlaces {
+  std::byte* first;
+  int64_t group_bytes;
+  int64_t plane_bytes;
+  int64_t line_step_bytes = line_bytes;
+};
+
 class Trader {
  public:
   explicit Trader(const PlaneJob& job)
       : planes_(job.planes),
         src_(job.src),
         src_end_bytes_(planes_.packing.src_span().end),
-        trade_(trade_kernel(planes_.packing.bits, *job.tuning.kernels)),
+        trade_(trade_kernel(planes_.packing.bits, *job.tuning.moves.kernels)),
         row_bytes_(planes_.route == PlaneRoute::gathered ? 0 : planes_.plane_bytes + line_bytes),
         spare_rows_((planes_.count + 1) * row_bytes_) {}
 
-  // Trades some groups of one of a box's matrices, which starts at `bit` in the source and at `to` in the buffer.
-  void from_source(const SquareBox& box, int64_t bit, std::byte* to, Range groups, int64_t ahead_groups) {
+  // Trades some groups of one of a box's matrices, which starts at `bit` in the source.
+  void from_source(const SquareBox& box, int64_t bit, const TradedPlaces& to, Range groups, int64_t ahead_groups) {
     const int count = planes_.count;
     const int64_t stride_bits = planes_.rows.src_stride_bits;
-    const int64_t group_bytes = planes_.axes[group_axis].buffer_stride_bytes;
     TradedRows job{.skips = planes_.skips_bits,
                    .bytes = box.ranges[byte_axis].count,
                    .from_step_bytes = count * stride_bits / 8,
-                   .to_step_bytes = group_bytes,
+                   .to_step_bytes = to.group_bytes,
+                   .to_line_bytes = to.line_step_bytes,
                    .ahead_bytes = ahead_groups * count * stride_bits / 8};
     for (int64_t group = groups.begin, end = groups.begin + groups.count; group < end; group += job.groups) {
       const int64_t rows_left = planes_.rows.extent - (box.ranges[group_axis].begin + group) * count;
@@ -68,7 +76,7 @@ class Trader {
         const int64_t row_bit = first_bit + i * stride_bits;
         job.from[place_of(i)] = i < rows_left ? readable_row(row_bit >> 3, i) : spare_rows_.data();
         job.skipped_bits[i] = static_cast<int>(row_bit & 7);
-        job.to[place_of(i)] = to + group * group_bytes + i * planes_.plane_bytes;
+        job.to[place_of(i)] = to.first + (group - groups.begin) * to.group_bytes + i * to.plane_bytes;
       }
       trade_(job);
     }
@@ -101,8 +109,14 @@ class Trader {
   std::vector<std::byte> spare_rows_;  // one of zeros, and one for each row of a square
 };
 
-// A strip is one line's worth of columns of one plane. While each is transposed and written, a share of the next box is
-// prefetched, and then traded into a second buffer: so reads and writes reach memory together.
+// A strip is one line's worth of columns of one plane, and a share is some of a box's groups. Each strip that has been
+// transposed and written makes room for a share of the next box: so reads and writes reach memory together, and one
+// buffer serves both boxes. It is a square of cells, whose rows and columns change roles with each box.
+//
+//   even turn        strip 0  strip 1        odd turn         share 0  share 1
+//         share 0  |        |        |             strip 0  |        |        |
+//         share 1  |        |        |             strip 1  |        |        |
+//
 // Where the destination's rows share bytes, all those of a plane start at the same bit. So a strip is first shifted by
 // that much, with the help of one more group.
 class StripMover {
@@ -111,26 +125,29 @@ class StripMover {
       : job_(job),
         planes_(job.planes),
         trader_(job),
-        buffers_{LineBuffer(planes_.buffer_bytes), LineBuffer(planes_.buffer_bytes)},
+        buffer_(strips_ * cell_steps_bytes_[1]),
         writer_(slots_, job.streamed ? std::min(planes_.count * planes_.plane_bytes, max_held_lines) : 1) {
-    for (int64_t k = 0; k < pitch_bytes_; ++k) src_rows_[k] = k * planes_.axes[group_axis].buffer_stride_bytes;
+    for (int turn = 0; turn < 2; ++turn) {
+      for (int64_t k = 0; k <= pitch_bytes_; ++k) {
+        const int64_t group = std::min(k, strips_ * share_groups_ - 1);  // Strips are transposed in whole lines.
+        src_rows_[turn][k] = group / share_groups_ * cell_steps_bytes_[turn] + group % share_groups_ * line_bytes;
+      }
+    }
     for (int64_t k = 0; k < line_bytes; ++k) staged_cols_[k] = k * pitch_bytes_;
   }
 
   void run(Range boxes) {
+    const int64_t ahead_groups = ceil_div(job_.tuning.strip_ahead_rows, planes_.count);
     SquareBox box = planes_.box(boxes.begin);
-    trader_.from_source(box, box.src_bit, buffers_[0].data(), {0, groups_of(box)}, 2);
+    for (int64_t share = 0; share < strips_; ++share) trade(box, share, 1, std::max<int64_t>(2, ahead_groups));
     for (int64_t done = 1; done <= boxes.count; ++done) {
+      const bool has_next = done < boxes.count;
       const SquareBox next = planes_.box(boxes.begin + done % boxes.count);
-      const int64_t next_groups = done < boxes.count ? groups_of(next) : 0;
-      const int64_t strips = ceil_div(box.ranges[byte_axis].count, line_bytes) * planes_.count;
-      for (int64_t strip = 0; strip < strips; ++strip) {
-        const int64_t begin = strip * next_groups / strips;
-        const Range share{begin, (strip + 1) * next_groups / strips - begin};
-        if (job_.streamed && share.count > 0) look_ahead(next, share);
-        write_strip(box, strip, buffers_[(done + 1) % 2].data());
+      for (int64_t strip = 0; strip < strips_; ++strip) {
+        if (has_next && job_.streamed && ahead_groups == 0) look_ahead(next, groups_of(next, strip));
+        write_strip(box, strip, done % 2);
         lookahead_.finish();
-        trader_.from_source(next, next.src_bit, buffers_[done % 2].data(), share, 0);
+        if (has_next) trade(next, strip, 1 - done % 2, ahead_groups);
       }
       box = next;
     }
@@ -139,8 +156,16 @@ class StripMover {
   }
 
  private:
-  [[nodiscard]] int64_t groups_of(const SquareBox& box) const {
-    return box.ranges[group_axis].count + (planes_.shares_bytes ? 1 : 0);
+  [[nodiscard]] Range groups_of(const SquareBox& box, int64_t share) const {
+    const int64_t end = box.ranges[group_axis].count + (planes_.shares_bytes ? 1 : 0);
+    return {share * share_groups_, std::clamp<int64_t>(end - share * share_groups_, 0, share_groups_)};
+  }
+
+  void trade(const SquareBox& box, int64_t share, int64_t turn, int64_t ahead_groups) {
+    const int64_t strip_step_bytes = cell_steps_bytes_[1 - turn];
+    const TradedPlaces to{buffer_.data() + share * cell_steps_bytes_[turn], line_bytes, strip_step_bytes,
+                          planes_.count * strip_step_bytes};
+    trader_.from_source(box, box.src_bit, to, groups_of(box, share), ahead_groups);
   }
 
   void look_ahead(const SquareBox& box, Range groups) {
@@ -156,7 +181,7 @@ class StripMover {
     }
   }
 
-  void write_strip(const SquareBox& box, int64_t strip, std::byte* buffer) {
+  void write_strip(const SquareBox& box, int64_t strip, int64_t turn) {
     const int64_t plane = strip % planes_.count;
     const int64_t first_byte = strip / planes_.count * line_bytes;
     const Range groups = box.ranges[group_axis];
@@ -173,15 +198,21 @@ class StripMover {
                         pitch_bytes_,
                         bytes.dst_stride_bits / 8};
     if (pieces.bytes <= 0 || pieces.count <= 0) return;
-    std::byte* from = buffer + plane * planes_.plane_bytes + first_byte;
-    if (skipped_bits != 0) shift_across(from, pieces.bytes, planes_.axes[group_axis].buffer_stride_bytes, skipped_bits);
-    const Kernels& kernels = *job_.tuning.kernels;
-    const Tile tile{from,       staging_ + line_bytes,
-                    &no_offset, &no_offset,
-                    src_rows_,  staged_cols_,
-                    1,          round_up(pieces.bytes, line_bytes),
-                    line_bytes, 1,
-                    1,          1,
+    std::byte* from = buffer_.data() + strip * cell_steps_bytes_[1 - turn];
+    if (skipped_bits != 0) shift_across(from, src_rows_[turn], pieces.bytes, skipped_bits);
+    const Kernels& kernels = *job_.tuning.moves.kernels;
+    const Tile tile{from,
+                    staging_ + line_bytes,
+                    &no_offset,
+                    &no_offset,
+                    src_rows_[turn],
+                    staged_cols_,
+                    1,
+                    round_up(pieces.bytes, line_bytes),
+                    line_bytes,
+                    1,
+                    1,
+                    1,
                     &lookahead_};
     lookahead_.start(2 * line_bytes * pieces.bytes);
     move_tile(tile, kernels, kernels.words_for(1), {nullptr, true, true});
@@ -198,8 +229,12 @@ class StripMover {
   const Planes& planes_;
   int64_t pitch_bytes_ = round_up(planes_.axes[group_axis].side, line_bytes);
   Trader trader_;
-  LineBuffer buffers_[2];
-  int64_t src_rows_[max_strip_groups];
+  int64_t strips_ = planes_.plane_bytes / line_bytes * planes_.count;
+  int64_t share_groups_ = ceil_div(planes_.axes[group_axis].side + (planes_.shares_bytes ? 1 : 0), strips_);
+  // Along the square's rows, and down its columns. An odd number of lines keeps those in different cache sets.
+  int64_t cell_steps_bytes_[2] = {share_groups_ * line_bytes, (strips_ * share_groups_ | 1) * line_bytes};
+  LineBuffer buffer_;
+  int64_t src_rows_[2][max_strip_groups + 1];
   int64_t staged_cols_[line_bytes];
   alignas(line_bytes) std::byte staging_[(max_strip_groups + 2) * line_bytes];  // with the margins that streaming reads
   WriterSlots<max_held_lines> slots_;
@@ -263,7 +298,7 @@ class PlaneBoxMover {
     const Problem problem = simplify(axes, 1);
     from += problem.src_origin_bytes;
     to += problem.dst_origin_bytes;
-    Tuning tuning = job_.tuning;
+    Tuning tuning = job_.tuning.moves;
     if (!streamed) tuning.stream_from_bytes = tuning.stream_crowded_from_bytes = INT64_MAX;
     Tiling tiling = plan_tiling(problem, address_of(to), tuning, streamed ? INT64_MAX : 0);
     tiling.prefetched = false;
@@ -280,7 +315,8 @@ class PlaneBoxMover {
     matrices.for_each_stretch({0, matrices.extent()}, [&](Stretch stretch) {
       for (int64_t k = 0; k < stretch.count; ++k) {
         trader_.from_source(box, box.src_bit + stretch.src_offset_bytes + k * step.src_stride_bytes,
-                            buffer_.data() + stretch.dst_offset_bytes + k * step.dst_stride_bytes,
+                            {buffer_.data() + stretch.dst_offset_bytes + k * step.dst_stride_bytes,
+                             planes_.axes[group_axis].buffer_stride_bytes, planes_.plane_bytes},
                             {0, box.ranges[group_axis].count},
                             ceil_div(ahead_bytes, planes_.count * planes_.plane_bytes));
       }
@@ -317,7 +353,7 @@ void run_movers(const PlaneJob& job, int threads) {
 
 }  // namespace
 
-void move_planes(const Planes& planes, const std::byte* src, std::byte* dst, int threads, const Tuning& tuning,
+void move_planes(const Planes& planes, const std::byte* src, std::byte* dst, int threads, const PackedTuning& tuning,
                  bool streamed) {
   const PlaneJob job{planes, src, dst, tuning, streamed};
   threads = static_cast<int>(std::min<int64_t>(threads, planes.box_count()));

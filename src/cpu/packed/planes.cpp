@@ -124,13 +124,11 @@ void Planes::lay_out_buffer() {
     return;
   }
   plane_bytes = round_up(axes[byte_axis].side, line_bytes);
+  if (route == PlaneRoute::in_strips) return;  // Their mover has a layout of its own.
   axes[byte_axis].buffer_stride_bytes = 1;
   buffer_bytes = odd_lines(count * plane_bytes);
   for (int k = group_axis; k < axes.size(); ++k) {
-    // Strips are transposed in whole lines, and may need one more group.
-    const bool is_padded = k == group_axis && route == PlaneRoute::in_strips;
-    const int64_t side = is_padded ? round_up(axes[k].side, line_bytes) + 1 : axes[k].side;
-    axes[k].buffer_stride_bytes = std::exchange(buffer_bytes, buffer_bytes * side);
+    axes[k].buffer_stride_bytes = std::exchange(buffer_bytes, buffer_bytes * axes[k].side);
   }
 }
 

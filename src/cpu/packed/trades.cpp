@@ -47,6 +47,7 @@ template <int bits, int vector_bytes, bool skips>
   for (int64_t group = 0; group < job.groups; ++group) {
     for (int64_t done = 0; done < end; done += vector_bytes) {
       const int64_t from = group * job.from_step_bytes + done;
+      const int64_t to = group * job.to_step_bytes + done / line_bytes * job.to_line_bytes + done % line_bytes;
       typename Lanes<vector_bytes>::Vector rows[8 / bits];
       if (job.ahead_bytes != 0 && done % line_bytes == 0) {
         for (int row = 0; row < 8 / bits; ++row) prefetch(address_of(job.from[row]) + from + job.ahead_bytes);
@@ -62,8 +63,13 @@ template <int bits, int vector_bytes, bool skips>
       trade<bits, 4>(rows);
 #pragma GCC unroll 8
       for (int row = 0; row < 8 / bits; ++row) {
-        std::memcpy(job.to[row] + group * job.to_step_bytes + done, &rows[row], vector_bytes);
+        std::memcpy(job.to[row] + to, &rows[row], vector_bytes);
       }
+    }
+    // A row that does not start a line may end in one more.
+    const int64_t last = group * job.from_step_bytes + job.bytes - (skips ? 0 : 1);
+    for (int row = 0; job.ahead_bytes != 0 && row < 8 / bits; ++row) {
+      prefetch(address_of(job.from[row]) + last + job.ahead_bytes);
     }
   }
 }
@@ -106,8 +112,10 @@ TradeKernel trade_kernel(int bits, const Kernels& kernels) {
                       : trade_kernel_for<4>)(kernels.blocks_per_vector);
 }
 
-void shift_across(std::byte* first, int64_t lines, int64_t step_bytes, int bits) {
-  for (std::byte* line = first; lines > 0; --lines, line += step_bytes) {
+void shift_across(std::byte* first, const int64_t* offsets_bytes, int64_t lines, int bits) {
+  for (int64_t k = 0; k < lines; ++k) {
+    std::byte* const line = first + offsets_bytes[k];
+    const int64_t step_bytes = offsets_bytes[k + 1] - offsets_bytes[k];
     for (int64_t done = 0; done < line_bytes; done += block_bytes) {
       Lanes<block_bytes>::Vector vector;
       load_shifted(vector, line + done, step_bytes, bits);

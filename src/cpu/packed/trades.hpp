@@ -22,7 +22,8 @@ struct TradedRows {
   int64_t groups;  // of such rows
   int64_t from_step_bytes;
   int64_t to_step_bytes;
-  int64_t ahead_bytes;  // from each row to one to prefetch, or 0
+  int64_t to_line_bytes = line_bytes;  // from each line that is written to the next of its row
+  int64_t ahead_bytes;                 // from each row to one to prefetch, or 0
 };
 
 using TradeKernel = void (*)(const TradedRows&);
@@ -30,8 +31,7 @@ using TradeKernel = void (*)(const TradedRows&);
 // With vectors as wide as those of `kernels`.
 TradeKernel trade_kernel(int bits, const Kernels& kernels);
 
-// In each of so many lines, `step_bytes` apart, each byte loses its first `bits` bits and is filled up from the next
-// line.
-void shift_across(std::byte* first, int64_t lines, int64_t step_bytes, int bits);
+// In the line at each of so many offsets, each byte loses its first `bits` bits and is filled up from the next line.
+void shift_across(std::byte* first, const int64_t* offsets_bytes, int64_t lines, int bits);
 
 }  // namespace cornerturn::cpu

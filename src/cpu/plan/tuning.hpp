@@ -87,17 +87,23 @@ constexpr InPlaceTuning in_place_tuning() {
           .word_cost = 0};
 }
 
+inline bool is_intel() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel") != 0;
+#else
+  return false;
+#endif
+}
+
 inline Tuning machine_tuning() {
   Tuning tuning;
-#ifdef __x86_64__
   // Intel Xeon (Sapphire Rapids): its last-level cache is hardly faster than memory, and absorbs crowded sets poorly.
-  if (__builtin_cpu_is("intel")) {
+  if (is_intel()) {
     tuning.stream_from_bytes = tuning.stream_crowded_from_bytes = 1 << 20;
     tuning.crowded_dst_piece_bytes = 256;
     tuning.crowded_aligned_dst_piece_bytes = 128;
     tuning.crowded_pitch_bytes = INT64_MAX;  // It has been timed only without that kernel.
   }
-#endif
   return tuning;
 }
 
