@@ -174,6 +174,7 @@ engine::PackedOptions random_packed_options(Random& random) {
   tuning.src_piece_bytes = one_of({3, 64, 128});
   tuning.dst_piece_bytes = one_of({5, 64, 128});
   tuning.strip_ahead_rows = one_of({0, 64});
+  tuning.writing_prefetches = one_of({0, 1}) == 1;
   tuning.least_strip_groups = one_of({1, 128});
   tuning.least_unaligned_values = 0;
   tuning.gathered_bytes = one_of({3, 64});

@@ -13,11 +13,12 @@ struct PackedTuning {
   Tuning moves = machine_tuning();
   int64_t src_piece_bytes = is_intel() ? 128 : 256;  // what a box takes of a long source row
   int64_t dst_piece_bytes = 256;                     // and gives to a long destination row
-  int64_t strip_ahead_rows = is_intel() ? 64 : 0;    // how far trading prefetches; with 0, writing does
-  int64_t least_strip_groups = 128;                  // the bytes of a destination row that count as long
-  int64_t box_bytes = 64 << 10;                      // where the rows of either side are short
-  int64_t least_unaligned_values = 32;               // shorter rows that share bytes are better gathered
-  int64_t gathered_bytes = 4096;                     // of a run at once
+  int64_t strip_ahead_rows = is_intel() ? 64 : 16;   // how far trading prefetches
+  bool writing_prefetches = !is_intel();  // the next share of a box, which trading then finds in the second-level cache
+  int64_t least_strip_groups = 128;       // the bytes of a destination row that count as long
+  int64_t box_bytes = 64 << 10;           // where the rows of either side are short
+  int64_t least_unaligned_values = 32;    // shorter rows that share bytes are better gathered
+  int64_t gathered_bytes = 4096;          // of a run at once
 };
 
 void permute_packed(const packed::Packing& packing, const std::byte* src, std::byte* dst, int threads,

@@ -139,12 +139,12 @@ class StripMover {
   void run(Range boxes) {
     const int64_t ahead_groups = ceil_div(job_.tuning.strip_ahead_rows, planes_.count);
     SquareBox box = planes_.box(boxes.begin);
-    for (int64_t share = 0; share < strips_; ++share) trade(box, share, 1, std::max<int64_t>(2, ahead_groups));
+    for (int64_t share = 0; share < strips_; ++share) trade(box, share, 1, ahead_groups);
     for (int64_t done = 1; done <= boxes.count; ++done) {
       const bool has_next = done < boxes.count;
       const SquareBox next = planes_.box(boxes.begin + done % boxes.count);
       for (int64_t strip = 0; strip < strips_; ++strip) {
-        if (has_next && job_.streamed && ahead_groups == 0) look_ahead(next, groups_of(next, strip));
+        if (has_next && job_.streamed && job_.tuning.writing_prefetches) look_ahead(next, groups_of(next, strip));
         write_strip(box, strip, done % 2);
         lookahead_.finish();
         if (has_next) trade(next, strip, 1 - done % 2, ahead_groups);
