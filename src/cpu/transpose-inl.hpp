@@ -57,6 +57,14 @@ HWY_INLINE void read_row_group(Step step, int64_t group, hn::Vec<Bytes> (*square
 template <int run_bytes, bool streamed, int side>
 HWY_INLINE void write_lines(const hn::Vec<Bytes> (*squares)[side], int k, std::byte* dst, const int64_t* dst_cols) {
   hn::Vec<Bytes> lines[blocks_per_line] = {squares[0][k], squares[1][k], squares[2][k], squares[3][k]};
+  if constexpr (is_packed(run_bytes) && vector_bytes == 32) {
+    pack_pixels<run_bytes>(lines);
+    store(hn::ConcatLowerLower(Bytes(), lines[1], lines[0]), Bytes(), dst + dst_cols[k]);
+    store(block_of<0>(Bytes(), lines[2]), BlockBytes(), dst + dst_cols[k] + vector_bytes);
+    store(block_of<1>(Bytes(), lines[0]), BlockBytes(), dst + dst_cols[side + k]);
+    store(hn::ConcatUpperUpper(Bytes(), lines[2], lines[1]), Bytes(), dst + dst_cols[side + k] + block_bytes);
+    return;
+  }
   transpose_blocks(lines);
   CORNERTURN_UNROLL
   for (int i = 0; i < blocks_per_line; ++i) {

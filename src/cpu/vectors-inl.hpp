@@ -95,17 +95,24 @@ HWY_INLINE hn::Vec<D> move_lanes(D d, hn::Vec<D> bytes, const int32_t* from) {
 constexpr bool is_packed(int run_bytes) { return run_bytes % 3 == 0; }
 constexpr int word_bytes_for(int run_bytes) { return is_packed(run_bytes) ? run_bytes / 3 * 4 : run_bytes; }
 
-// Shuffles each block's runs from `from_bytes` apart to `to_bytes` apart. The gaps get any value.
-template <int from_bytes, int to_bytes, class D>
+// The table that shuffles the runs of a block from `from_bytes` apart to `to_bytes` apart, and then turns the block by
+// `turn_bytes`. In each further block, they start `late_bytes` later. The gaps get any value.
+template <int from_bytes, int to_bytes, int blocks = 1>
+constexpr auto respacing(int turn_bytes = 0, int late_bytes = 0) {
+  std::array<uint8_t, blocks * block_bytes> table{};
+  for (int i = 0; i < blocks * block_bytes; ++i) {
+    const int to = (i + turn_bytes) % block_bytes;
+    table[i] = (to / to_bytes * from_bytes + to % to_bytes + i / block_bytes * late_bytes) % block_bytes;
+  }
+  return table;
+}
+
+template <int from_bytes, int to_bytes, int turn_bytes = 0, class D>
 HWY_INLINE hn::Vec<D> respace(D d, hn::Vec<D> bytes) {
-  if constexpr (from_bytes == to_bytes || std::max(from_bytes, to_bytes) == block_bytes) {
+  if constexpr (turn_bytes == 0 && (from_bytes == to_bytes || std::max(from_bytes, to_bytes) == block_bytes)) {
     return bytes;
   } else {
-    alignas(block_bytes) static constexpr auto from = [] {
-      std::array<uint8_t, block_bytes> table{};
-      for (int i = 0; i < block_bytes; ++i) table[i] = (i / to_bytes * from_bytes + i % to_bytes) % block_bytes;
-      return table;
-    }();
+    alignas(block_bytes) static constexpr auto from = respacing<from_bytes, to_bytes>(turn_bytes);
     return hn::TableLookupBytes(bytes, hn::LoadDup128(d, from.data()));
   }
 }
@@ -127,7 +134,12 @@ HWY_INLINE hn::Vec<D> load_runs(D d, const std::byte* src) {
     constexpr int lanes = sizeof(hn::Vec<D>) / 4;
     const hn::Half<D> half;
     const auto packed = hn::Combine(d, load(half, src + lanes), load(half, src));
-    return widen_runs<run_bytes>(d, move_lanes(d, packed, pixel_lanes<lanes>.spread));
+    if constexpr (lanes == 8) {  // Each block has its own pixels already, though the second's start a lane late.
+      static constexpr auto from = respacing<run_bytes, word_bytes_for(run_bytes), 2>(0, 4);
+      return hn::TableLookupBytes(packed, hn::LoadU(d, from.data()));
+    } else {
+      return widen_runs<run_bytes>(d, move_lanes(d, packed, pixel_lanes<lanes>.spread));
+    }
   } else {
     return load(d, src);
   }
@@ -169,4 +181,22 @@ HWY_INLINE hn::Vec<BlockBytes> block_of(D /*d*/, hn::Vec<D> bytes) {
     return block_of<index % (blocks / 2)>(half,
                                           index < blocks / 2 ? hn::LowerHalf(half, bytes) : hn::UpperHalf(half, bytes));
   }
+}
+
+// Packs the pixels of four vectors into three, block by block: aaab bbcc cddd.
+template <int run_bytes>
+HWY_INLINE void pack_pixels(hn::Vec<Bytes> (&v)[blocks_per_line]) {
+  constexpr int word_bytes = word_bytes_for(run_bytes);
+  const hn::Repartition<float, Bytes> lanes;
+  const auto joined = [&](hn::Vec<Bytes> first, int count, hn::Vec<Bytes> second) CORNERTURN_INLINE_LAMBDA {
+    alignas(block_bytes) static constexpr int32_t ones[] = {-1, -1, -1, 0, 0, 0};
+    const hn::Repartition<int32_t, Bytes> ints;
+    const auto mask = hn::MaskFromVec(hn::BitCast(lanes, hn::LoadDup128(ints, ones + 3 - count)));
+    return hn::BitCast(Bytes(), hn::IfThenElse(mask, hn::BitCast(lanes, first), hn::BitCast(lanes, second)));
+  };
+  const auto b = respace<word_bytes, run_bytes, 4>(Bytes(), v[1]);
+  const auto c = respace<word_bytes, run_bytes, 8>(Bytes(), v[2]);
+  v[0] = joined(respace<word_bytes, run_bytes>(Bytes(), v[0]), 3, b);
+  v[1] = joined(b, 2, c);
+  v[2] = joined(c, 1, respace<word_bytes, run_bytes, 12>(Bytes(), v[3]));
 }
