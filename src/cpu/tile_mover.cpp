@@ -192,6 +192,8 @@ class TileMover {
       std::byte* const to = packed_ + row * pitch_bytes;
       if (tiling_.converts_rows) {
         lookahead_.advance(row_bytes);
+        const std::byte* const ahead = row_at(row + rows_ahead);
+        for (int64_t k = 0; k < tile.cols * tile.src_col_stride_bytes; k += line_bytes) prefetch(address_of(ahead) + k);
         converter_->read(row_at(row), tile.cols, to);
       } else {
         tiling_.kernels->copy(to, row_at(row), row_bytes, row_at(row + rows_ahead));

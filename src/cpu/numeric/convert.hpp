@@ -9,7 +9,7 @@ namespace cornerturn::cpu {
 
 // As Tuning: these change speed and never results. Chosen on an AMD EPYC with `bench_convert cpu`.
 struct ConvertingTuning {
-  int64_t tile_rows = 64;              // where converting comes first, unless fewer make a long piece
+  int64_t tile_rows = 128;             // where converting comes first, unless fewer make a long piece
   int64_t narrowed_piece_bytes = 512;  // of the destination, where it comes last
   int64_t box_bytes = 128 << 10;       // of the buffer, which stays in the second-level cache
   double balance = 4;                  // a box's source runs over its destination runs

@@ -66,17 +66,23 @@ class TileQuantizer {
     }
   }
 
+  // The transposed layout comes last, so it may scale the values where they are.
   void write(int layout) {
-    for (int64_t row = 0; row < counts_[0]; ++row) {
-      const auto* values = reinterpret_cast<const std::byte*>(values_[row]);
-      loops_.read(f32, values, scaled_, counts_[1], layout == 0 ? multipliers_[row] : 1, -0.0F, false);
-      if (layout == 1) loops_.apply(scaled_, multipliers_, nullptr, counts_[1]);
-      loops_.write(job_.to, reinterpret_cast<const std::byte*>(scaled_), codes_[row], counts_[1]);
-    }
     const int64_t pitch = job_.extents[1 - layout];
+    const uint64_t dst = job_.data_address(layout, matrix_, starts_[layout], starts_[1 - layout]);
+    for (int64_t row = 0; row < counts_[0]; ++row) {
+      for (const int ahead : {0, block_side / 2, block_side - 1}) prefetch(dst + row * pitch + ahead);
+      const auto* values = reinterpret_cast<const std::byte*>(values_[row]);
+      if (layout == 0) {
+        loops_.read(f32, values, scaled_, counts_[1], multipliers_[row], -0.0F, false);
+        values = reinterpret_cast<const std::byte*>(scaled_);
+      } else {
+        loops_.apply(values_[row], multipliers_, nullptr, counts_[1]);
+      }
+      loops_.write(job_.to, values, codes_[row], counts_[1]);
+    }
     const Axes axes{{counts_[0], block_side, layout == 0 ? pitch : 1}, {counts_[1], 1, layout == 0 ? 1 : pitch}};
-    permute(simplify(axes, 1), codes_[0],
-            pointer_to(job_.data_address(layout, matrix_, starts_[layout], starts_[1 - layout])), 1, tuning_);
+    permute(simplify(axes, 1), codes_[0], pointer_to(dst), 1, tuning_);
   }
 
   const Quantizing& job_;
