@@ -54,7 +54,7 @@ void choose_tile(Tiling& tiling, const Tuning& tuning) {
     const int64_t parts = ceil_div(extent, round_down(std::min(piece_bytes / run_bytes, most), step));
     return std::min(extent, round_up(ceil_div(extent, parts), step));
   };
-  const int64_t most_piece_bytes = tiling.streamed ? INT64_MAX : tuning.max_cut_rows * run_bytes;
+  const int64_t most_piece_bytes = (tiling.streamed ? tuning.max_streamed_rows : tuning.max_cut_rows) * run_bytes;
   tiling.tile_rows = side_for(rows, std::min(choose_dst_piece_bytes(tiling, tuning), most_piece_bytes), max_tile_side);
 
   const int64_t most_cols = std::min(max_tile_side, tuning.max_tile_bytes / (tiling.tile_rows * run_bytes));

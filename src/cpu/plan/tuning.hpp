@@ -24,9 +24,10 @@ struct Tuning {
   int64_t aligned_dst_piece_bytes = 256;  // the same, where pieces are whole cache lines
   int64_t crowded_dst_piece_bytes = 512;  // the two above, where the source's rows crowd into a few cache sets
   int64_t crowded_aligned_dst_piece_bytes = 256;
-  int64_t packed_run_bytes = 8;            // such rows go through a buffer if runs are at most this long
-  int64_t crowded_pitch_bytes = 512;       // aligned columns that are a multiple of this apart get longer pieces
-  int64_t max_cut_rows = 256;              // where stores are not streamed
+  int64_t packed_run_bytes = 8;       // such rows go through a buffer if runs are at most this long
+  int64_t crowded_pitch_bytes = 512;  // aligned columns that are a multiple of this apart get longer pieces
+  int64_t max_cut_rows = 256;
+  int64_t max_streamed_rows = 384;         // the same, with streaming stores; more would leave a packed tile too narrow
   int64_t src_piece_bytes = 1024;          // contiguous in the source
   int64_t aligned_src_piece_bytes = 2048;  // the same, where destination pieces are whole cache lines
   int64_t whole_piece_bytes = 2048;        // a side up to this long is not cut
