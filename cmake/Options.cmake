@@ -9,8 +9,7 @@ function(cornerturn_configure target)
     list(APPEND warnings -Werror)
   endif()
   # These come after a parent project's flags, so that none of those changes a result.
-  # Arithmetic runs with traps masked. GCC must know that to turn a choice between two floats into vector code.
-  set(exact_arithmetic -fno-fast-math -ffp-contract=off -fno-trapping-math)
+  set(exact_arithmetic -fno-fast-math -ffp-contract=off)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings};${exact_arithmetic}>")
   if(CORNERTURN_HAS_CUDA)
     set_target_properties(${target} PROPERTIES
