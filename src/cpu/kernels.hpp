@@ -20,6 +20,9 @@ constexpr int64_t line_bytes = 64;
 constexpr int crowded_piece_bytes = 8 * line_bytes;  // what WordKernels::crowded_lines writes to a column at once
 constexpr int block_bytes = 16;                      // the part of a vector within which shuffles are cheap
 
+// Rounds a pitch up to an odd number of lines, which keeps neighbours in different cache sets.
+inline int64_t odd_lines(int64_t bytes) { return (ceil_div(bytes, line_bytes) | 1) * line_bytes; }
+
 // A kernel's work. The run at (plane, row, col) goes
 //   from  src + src_planes[plane] + src_rows[row] + col * src_col_stride_bytes
 //   to    dst + dst_planes[plane] + dst_cols[col] + row * dst_row_stride_bytes.

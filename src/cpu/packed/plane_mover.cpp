@@ -231,8 +231,8 @@ class StripMover {
   Trader trader_;
   int64_t strips_ = planes_.plane_bytes / line_bytes * planes_.count;
   int64_t share_groups_ = ceil_div(planes_.axes[group_axis].side + (planes_.shares_bytes ? 1 : 0), strips_);
-  // Along the square's rows, and down its columns. An odd number of lines keeps those in different cache sets.
-  int64_t cell_steps_bytes_[2] = {share_groups_ * line_bytes, (strips_ * share_groups_ | 1) * line_bytes};
+  // Along the square's rows, and down its columns.
+  int64_t cell_steps_bytes_[2] = {share_groups_ * line_bytes, odd_lines(strips_ * share_groups_ * line_bytes)};
   LineBuffer buffer_;
   int64_t src_rows_[2][max_strip_groups + 1];
   int64_t staged_cols_[line_bytes];

@@ -5,9 +5,6 @@
 namespace cornerturn::cpu {
 namespace {
 
-// Odd numbers of lines keep neighbours in different cache sets.
-int64_t odd_lines(int64_t bytes) { return (ceil_div(bytes, line_bytes) | 1) * line_bytes; }
-
 void start_on_lines(SquareAxis& axis, uint64_t address, int64_t row_alignment_bits) {
   if (row_alignment_bits < 8 * line_bytes || axis.side % line_bytes != 0 || axis.extent < 4 * axis.side) return;
   axis.lead = static_cast<int64_t>(address % line_bytes);

@@ -28,8 +28,7 @@ void pack_crowded_rows(Tiling& tiling, const Tuning& tuning) {
   if (lines == 1) return;
   const int64_t cols = round_down((lines - 1) * line_bytes / tiling.run_bytes, tiling.words->line_runs());
   tiling.tile_cols = std::min(tiling.tile_cols, cols);
-  tiling.packed_pitch_bytes =
-      (ceil_div(tiling.tile_cols * tiling.run_bytes + block_bytes, line_bytes) | 1) * line_bytes;
+  tiling.packed_pitch_bytes = odd_lines(tiling.tile_cols * tiling.run_bytes + block_bytes);
   assert(tiling.tile_rows * tiling.packed_pitch_bytes <= max_packed_bytes);
 }
 
