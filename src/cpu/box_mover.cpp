@@ -1,4 +1,4 @@
-// Moves boxes one after another, through the stages of plan/boxing.hpp, while the next is prefetched.
+// Moves boxes one after another, through the stages of plan/boxing.hpp, while the next batch of them is prefetched.
 // Nearly all boxes have one shape, so a stage's tables are made again only when the shape changes.
 #include "cpu/box_mover.hpp"
 
@@ -127,20 +127,16 @@ class BoxMover {
   }
 
   void run(Range boxes) {
-    Box next = box_at(boxes.begin);
-    for (int64_t left = boxes.count; left > 0; --left) {
-      const Offsets origin = next.origin;
-      const bool is_staged = !set_shape(next.axes) && boxing_.staged && origin.src_bytes == staged_from_bytes_;
-      if (left > 1) {
-        step_on(next);
-        if (boxing_.prefetched) look_ahead(next, next.origin.src_bytes != origin.src_bytes);
+    Box box = box_at(boxes.begin);
+    Box ahead = box;
+    for (int64_t left = boxes.count; left > 0;) {
+      const int64_t count = std::min(left, left_in_batch(box));
+      left -= count;
+      if (boxing_.prefetched && left > 0) {
+        for (int64_t i = 0; i < count; ++i) step_on(ahead);
+        look_ahead(ahead, ahead.origin.src_bytes != box.origin.src_bytes);
       }
-      const int stages = (boxing_.reader != Reader::none ? 1 : 0) + (boxing_.transposed ? 1 : 0);
-      own_lookahead_.start(box_bytes_ * ((is_staged ? 0 : stages) + (boxing_.staged ? 1 : 0)));
-      if (!is_staged) assemble(src_ + origin.src_bytes, boxing_.staged ? staged() : dst_ + origin.dst_bytes);
-      staged_from_bytes_ = origin.src_bytes;
-      if (boxing_.staged) write(dst_ + origin.dst_bytes);
-      own_lookahead_.finish();
+      move_batch(box, count);
     }
     if (boxing_.streamed) {
       writer_.finish();
@@ -179,6 +175,30 @@ class BoxMover {
     }
   }
 
+  [[nodiscard]] int64_t left_in_batch(const Box& box) const {
+    if (boxing_.batch_parts == 1) return 1;
+    const int k = boxing_.by_visit[0];
+    return std::min(boxing_.batch_parts - box.part[k] % boxing_.batch_parts, boxing_.cuts[k].parts - box.part[k]);
+  }
+
+  // Leaves `box` at the one after them.
+  void move_batch(Box& box, int64_t count) {
+    const int stages = (boxing_.reader != Reader::none ? 1 : 0) + (boxing_.transposed ? 1 : 0);
+    for (int64_t i = 0; i < count; ++i, step_on(box)) {
+      const Offsets origin = box.origin;
+      const bool is_staged = !set_shape(box.axes) && boxing_.staged && origin.src_bytes == staged_from_bytes_;
+      if (i == 0) {
+        const bool repeats = count > 1 && boxing_.staged && box.axes[boxing_.by_visit[0]].src_stride_bytes == 0;
+        const int64_t assembled = (repeats ? 1 : count) - (is_staged ? 1 : 0);
+        own_lookahead_.start(box_bytes_ * (assembled * stages + (boxing_.staged ? count : 0)));
+      }
+      if (!is_staged) assemble(src_ + origin.src_bytes, boxing_.staged ? staged() : dst_ + origin.dst_bytes);
+      staged_from_bytes_ = origin.src_bytes;
+      if (boxing_.staged) write(dst_ + origin.dst_bytes);
+    }
+    own_lookahead_.finish();
+  }
+
   // Returns whether it changed.
   bool set_shape(const Axes& box) {
     const auto same = [](const Axis& a, const Axis& b) { return a.extent == b.extent; };
@@ -207,17 +227,24 @@ class BoxMover {
     return true;
   }
 
+  // For the batch that starts with this box.
   void look_ahead(const Box& box, bool reads) {
+    Axes batch = box.axes;
+    if (const int64_t parts = left_in_batch(box); parts > 1) {
+      const int k = boxing_.by_visit[0];
+      const int64_t side = boxing_.cuts[k].side;
+      batch[k].extent = std::min(parts * side, problem_.axes[k].extent - box.part[k] * side);
+    }
     constexpr int64_t short_bytes = 3 * line_bytes;
-    const AxisOrder by_dst = in_order(box.axes.size());
-    const Ranges src(box.axes, boxing_.by_source, &Axis::src_stride_bytes, problem_.run_bytes, line_bytes);
-    const Ranges dst(box.axes, by_dst, &Axis::dst_stride_bytes, problem_.run_bytes, line_bytes);
+    const AxisOrder by_dst = in_order(batch.size());
+    const Ranges src(batch, boxing_.by_source, &Axis::src_stride_bytes, problem_.run_bytes, line_bytes);
+    const Ranges dst(batch, by_dst, &Axis::dst_stride_bytes, problem_.run_bytes, line_bytes);
     const bool by_lines = src.bytes() < short_bytes || (!boxing_.streamed && dst.bytes() < short_bytes);
     const auto add = [&](const std::byte* origin, const Ranges& ranges, const AxisOrder& order,
                          int64_t Axis::* stride) {
       AxisGroup outer;
       for (int i = ranges.inner_axes; i < order.size(); ++i) {
-        const Axis& axis = box.axes[order[i]];
+        const Axis& axis = batch[order[i]];
         if (axis.extent > 1) outer.add({axis.extent, axis.*stride, 0});
       }
       outer.for_each_stretch({0, outer.extent()}, [&](Stretch stretch) {

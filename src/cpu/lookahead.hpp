@@ -33,7 +33,7 @@ class Lookahead {
       bytes += std::abs(reach);
       count = 1;
     }
-    ranges_ += is_crowded(stride_bytes) ? 1 : count;
+    streams_ += is_crowded(stride_bytes) && bytes < page_bytes ? 1 : count * ceil_div(bytes, page_bytes);
     int64_t size = size_;
     for (int64_t i = 0; i < count && size + bytes / chunk_bytes + 2 <= capacity; ++i, address += stride_bytes) {
       uint64_t chunk = address & line_mask;
@@ -61,8 +61,8 @@ class Lookahead {
   void start(int64_t work_bytes) {
     if (size_ == 0) return;
     for (; size_ % ways != 0; ++size_) chunks_[size_] = chunks_[size_ - 1];
-    // Short ranges arrive sooner side by side than one after another. Long or crowded ones are best fetched in order.
-    if (order_ != Order::by_lines && ranges_ > ways) order_ = Order::side_by_side;
+    // Ranges, and the pages of a long one, arrive sooner side by side. Short, crowded ones are best fetched in order.
+    if (order_ != Order::by_lines && streams_ >= ways) order_ = Order::side_by_side;
     chunks_per_byte_ = (size_ << fraction_bits) / work_bytes + 1;
   }
 
@@ -75,7 +75,7 @@ class Lookahead {
   void finish() {
     if (chunks_per_byte_ == 0) start(1);
     fetch_up_to(size_);
-    ranges_ = size_ = fetched_ = position_ = chunks_per_byte_ = 0;
+    streams_ = size_ = fetched_ = position_ = chunks_per_byte_ = 0;
     order_ = Order::by_chunks;
   }
 
@@ -84,6 +84,7 @@ class Lookahead {
   static constexpr uint64_t line_mask = ~uint64_t{line_bytes - 1};
   static constexpr int ways = 4;
   static constexpr int64_t chunk_bytes = ways * line_bytes;
+  static constexpr int64_t page_bytes = 4096;
   static constexpr int64_t capacity = 2048;
 
   // What one step fetches: a chunk, a line of each of `ways` chunks, or one line that stands in a chunk's place.
@@ -105,7 +106,7 @@ class Lookahead {
   }
 
   int64_t size_ = 0;
-  int64_t ranges_ = 0;
+  int64_t streams_ = 0;  // that could be fetched side by side
   Order order_ = Order::by_chunks;
   int64_t position_ = 0;  // in chunks; this and the rate are fixed-point numbers
   int64_t chunks_per_byte_ = 0;

@@ -104,6 +104,7 @@ cpu::Tuning random_tuning(const cpu::Kernels& kernels, Random& random) {
   tuning.sweep_strip_bytes = random.one_of({100, 16384});
   tuning.long_run_bytes = random.one_of({30, 1024});
   tuning.box_bytes = tuning.plain_box_bytes = random.one_of({100, 2000, cpu::max_box_bytes});
+  tuning.batch_bytes = random.one_of({1, 1000, 50'000});
   for (double* cycles : {&tuning.move_cycles, &tuning.block_cycles, &tuning.window_cycles, &tuning.transposition_cycles,
                          &tuning.box_handicap}) {
     *cycles *= static_cast<double>(random.one_of({1, 10, 100})) / 10;

@@ -175,6 +175,18 @@ class BoxGrower {
   Axes step_;
 };
 
+// Batches are near equal, because a short one leaves no time to prefetch a long one.
+int64_t count_batch_parts(const Boxing& boxing, const Axes& box, const Ranges& src, const Ranges& dst,
+                          const Tuning& tuning) {
+  const int k = boxing.by_visit[0];
+  const auto touched_bytes = [](const Ranges& side) { return side.count * std::max(side.bytes(), line_bytes); };
+  const int64_t added_bytes =
+      (box[k].src_stride_bytes == 0 ? 0 : touched_bytes(src)) + (boxing.streamed ? 0 : touched_bytes(dst));
+  const int64_t parts = boxing.cuts[k].parts;
+  if (added_bytes == 0) return parts;
+  return ceil_div(parts, ceil_div(parts, std::max<int64_t>(1, tuning.batch_bytes / added_bytes)));
+}
+
 }  // namespace
 
 AxisOrder in_order(int count) {
@@ -296,6 +308,8 @@ void cut_into_boxes(Boxing& boxing, const Problem& problem, const Tuning& tuning
       }
     }
   }
+  if (boxing.prefetched && !boxing.by_visit.empty())
+    boxing.batch_parts = count_batch_parts(boxing, box, src, dst, tuning);
 }
 
 }  // namespace cornerturn::cpu

@@ -46,6 +46,7 @@ struct Boxing {
   AxisOrder by_packing;  // the same axes, as they lie in the packed buffer
   AxisOrder by_visit;    // from one box to the next, fastest first
   SmallVector<Cut, max_rank + 1> cuts;
+  int64_t batch_parts = 1;  // so many boxes along the first axis of the visit are prefetched together
 
   [[nodiscard]] int64_t box_count() const;
   // A box's axes in the order in which they are read, and with the strides of the buffer that they are read into.
@@ -60,7 +61,7 @@ Axes with_dense(int64_t Axis::* stride, Axes axes, int64_t run_bytes);
 // The stages. `large` says that the arrays are not in the cache.
 Boxing choose_stages(const Problem& problem, const Tuning& tuning, bool large);
 
-// Fills in the cuts, and the order of visits.
+// Fills in the cuts, the order of visits and the batches.
 void cut_into_boxes(Boxing& boxing, const Problem& problem, const Tuning& tuning);
 
 // One side of a box as equal ranges of memory. Gaps under `least_gap_bytes` count as part of a range.

@@ -43,6 +43,7 @@ struct Tuning {
   int64_t plain_box_bytes = 6 << 10;  // past this, a box is doubled only to save the share below of its traffic
   double box_gain = 0.04;
   int64_t box_reach_bytes = 128 << 10;  // with its gaps, on either side
+  int64_t batch_bytes = 48 << 10;       // what neighbouring boxes that are prefetched together may touch
   int64_t streamed_piece_bytes = 128;   // shorter ones are mostly partial lines
   int64_t src_jump_bytes = 128;         // what starting on another range costs
   int64_t dst_jump_bytes = 256;
