@@ -223,6 +223,7 @@ class BoxMover {
     }
     if (boxing_.transposed) {
       tiles_ = plan_tiling(simplify(boxing_.transposed_axes(box, run_bytes), run_bytes), 0, tuning_);
+      tile_tables_.clear();
     }
     return true;
   }
@@ -264,8 +265,8 @@ class BoxMover {
     if (boxing_.reader == Reader::runs) copy_runs(runs_, read_run_bytes_, src, read_into, lookahead_);
     if (!boxing_.transposed) return;
     const bool packed = boxing_.reader != Reader::none;
-    tiles_.src_span.end = packed ? std::ssize(packed_) : src_end_ - src;
-    move_tiles(tiles_, packed ? packed_ : src, dst, {0, tiles_.tile_count()}, &lookahead_);
+    tiles_.src_span.end = packed ? max_box_bytes + line_bytes : src_end_ - src;
+    move_block(tiles_, packed ? packed_ : src, dst, tile_tables_, lookahead_);
   }
 
   void write(std::byte* dst) {
@@ -294,6 +295,7 @@ class BoxMover {
   AxisGroup runs_;
   int64_t read_run_bytes_ = 0;
   Tiling tiles_;
+  TileTables tile_tables_;
   AxisGroup pieces_;  // from the staging buffer to the result
   int64_t piece_bytes_ = 0;
 

@@ -93,10 +93,11 @@ class Sweeper {
     if (!std::ranges::equal(strip.dimensions(), planned_, {}, &Axis::extent, &Axis::extent)) {
       planned_ = strip.dimensions();
       tiling_ = plan_tiling(packing, 0, sweep_.permuting);
+      tables_.clear();
     }
     const std::byte* const src = slots_.data + packing.src_origin_bytes;
     if (tiling_.boxing) return move_boxes(tiling_, src, buffer(), {0, tiling_.boxing->box_count()}, &lookahead_);
-    move_tiles(tiling_, src, buffer(), {0, tiling_.tile_count()}, &lookahead_);
+    move_block(tiling_, src, buffer(), tables_, lookahead_);
   }
 
   void park(const blocks::Block& strip) {
@@ -110,7 +111,8 @@ class Sweeper {
       const int64_t position = slots_.lead + offset;
       const int64_t begin = starts_early ? (position + halo_bytes) & -line_bytes : position;
       const int64_t end = ends_early ? (position + bytes) & -line_bytes : position + bytes;
-      park(buffer() + packed + (begin - position), {begin, end}, static_cast<int>(slots_.map.dst.bytes.divide(offset)));
+      park(buffer() + packed + (begin - position), {begin, end},
+           static_cast<int>(slots_.map.dst.bytes.divide(offset)));
     });
   }
 
@@ -136,6 +138,7 @@ class Sweeper {
   const Slots<Parking>& slots_;
   Axes planned_;  // the dimensions of the strip that the tiling is for
   Tiling tiling_;
+  TileTables tables_;
   Lookahead lookahead_;
   WriterSlots<1> writer_slots_;
   LineWriter writer_;

@@ -19,55 +19,16 @@ struct TileRanges {
   [[nodiscard]] int64_t runs() const { return rows.count * cols.count * planes.count; }
 };
 
-// The offsets of a range of indices, as `base` plus an entry. It is rewritten only when the entries change.
-template <int64_t capacity>
-class OffsetTable {
- public:
-  // Entries past the capacity are left out; only the kernels that do not read them are given longer ranges.
-  void set_evenly(int64_t stride_bytes, int64_t count) {
-    if (stride_bytes != key_) filled_ = 0;
-    key_ = stride_bytes;
-    for (int64_t i = filled_, end = std::min(count, capacity); i < end; ++i) entries[i] = i * stride_bytes;
-    filled_ = std::max(filled_, count);
-    largest = std::max<int64_t>(0, (count - 1) * stride_bytes);
-  }
-
-  void set(const AxisGroup& group, Range range, int64_t Axis::* stride, int64_t Stretch::* offset) {
-    const int64_t stride_bytes = group.first().*stride;
-    if (group.axes().size() <= 1) {
-      base = range.begin * stride_bytes;
-      set_evenly(stride_bytes, range.count);
-    } else if (range.begin != key_ || range.count != filled_) {
-      assert(range.count <= capacity);
-      int64_t* entry = entries;
-      largest = INT64_MIN;
-      group.for_each_stretch(range, [&](Stretch stretch) {
-        for (int64_t i = 0; i < stretch.count; ++i) *entry++ = stretch.*offset + i * stride_bytes;
-        largest = std::max({largest, stretch.*offset, entry[-1]});
-      });
-      key_ = range.begin;
-      filled_ = range.count;
-    }
-  }
-
-  int64_t base = 0;
-  int64_t largest = 0;  // of the entries
-  int64_t entries[capacity];
-
- private:
-  int64_t key_ = 0;  // the stride of even entries, or else the first index
-  int64_t filled_ = 0;
-};
-
 class TileMover {
  public:
-  TileMover(const Tiling& tiling, const std::byte* src, std::byte* dst, LineWriter& writer, Lookahead* lookahead,
-            Converter* converter, std::byte* packed)
+  TileMover(const Tiling& tiling, const std::byte* src, std::byte* dst, TileTables& tables, LineWriter& writer,
+            Lookahead* lookahead, Converter* converter, std::byte* packed)
       : tiling_(tiling),
         src_(src + tiling.src_origin_bytes),
         dst_(dst + tiling.dst_origin_bytes),
         src_begin_(src + tiling.src_span.begin),
         src_end_(src + tiling.src_span.end),
+        tables_(tables),
         writer_(writer),
         lookahead_(lookahead != nullptr ? *lookahead : own_lookahead_),
         converter_(converter),
@@ -157,18 +118,19 @@ class TileMover {
     if (tiling_.weave != nullptr) return tiling_.weave(tile);
     if (tiling_.packed_pitch_bytes > 0)
       return move_tile(tile, *tiling_.kernels, tiling_.words, {nullptr, true, staged});
-    const int64_t reach_bytes = src_planes_.largest + src_rows_.largest + tile.cols * tile.run_bytes + block_bytes;
+    const int64_t reach_bytes =
+        tables_.src_planes.largest + tables_.src_rows.largest + tile.cols * tile.run_bytes + block_bytes;
     move_tile(tile, *tiling_.kernels, tiling_.words, {src_end_, src_end_ - tile.src >= reach_bytes, staged});
   }
 
   // The tile's source side. The caller fills in where it goes.
   Tile source_of(const TileRanges& place) {
-    src_rows_.set(tiling_.rows, place.rows, &Axis::src_stride_bytes, &Stretch::src_offset_bytes);
-    src_planes_.set(tiling_.planes, place.planes, &Axis::src_stride_bytes, &Stretch::src_offset_bytes);
+    tables_.src_rows.set(tiling_.rows, place.rows, &Axis::src_stride_bytes, &Stretch::src_offset_bytes);
+    tables_.src_planes.set(tiling_.planes, place.planes, &Axis::src_stride_bytes, &Stretch::src_offset_bytes);
     const int64_t col_stride = tiling_.cols.first().src_stride_bytes;
-    return {.src = src_ + src_planes_.base + src_rows_.base + place.cols.begin * col_stride,
-            .src_planes = src_planes_.entries,
-            .src_rows = src_rows_.entries,
+    return {.src = src_ + tables_.src_planes.base + tables_.src_rows.base + place.cols.begin * col_stride,
+            .src_planes = tables_.src_planes.entries(),
+            .src_rows = tables_.src_rows.entries(),
             .planes = place.planes.count,
             .rows = place.rows.count,
             .cols = place.cols.count,
@@ -199,10 +161,10 @@ class TileMover {
         tiling_.kernels->copy(to, row_at(row), row_bytes, row_at(row + rows_ahead));
       }
     }
-    packed_rows_.set_evenly(pitch_bytes, tile.rows);
+    tables_.packed_rows.set_evenly(pitch_bytes, tile.rows);
     tile.src = packed_;
     tile.src_planes = &no_offset;
-    tile.src_rows = packed_rows_.entries;
+    tile.src_rows = tables_.packed_rows.entries();
     tile.src_col_stride_bytes = tile.run_bytes;
   }
 
@@ -231,12 +193,12 @@ class TileMover {
   }
 
   void move_directly(const TileRanges& place, bool streamed) {
-    dst_cols_.set(tiling_.cols, place.cols, &Axis::dst_stride_bytes, &Stretch::dst_offset_bytes);
-    dst_planes_.set(tiling_.planes, place.planes, &Axis::dst_stride_bytes, &Stretch::dst_offset_bytes);
+    tables_.dst_cols.set(tiling_.cols, place.cols, &Axis::dst_stride_bytes, &Stretch::dst_offset_bytes);
+    tables_.dst_planes.set(tiling_.planes, place.planes, &Axis::dst_stride_bytes, &Stretch::dst_offset_bytes);
     Tile tile = source_of(place);
-    tile.dst = dst_ + dst_planes_.base + dst_cols_.base + place.rows.begin * tile.dst_row_stride_bytes;
-    tile.dst_planes = dst_planes_.entries;
-    tile.dst_cols = dst_cols_.entries;
+    tile.dst = dst_ + tables_.dst_planes.base + tables_.dst_cols.base + place.rows.begin * tile.dst_row_stride_bytes;
+    tile.dst_planes = tables_.dst_planes.entries();
+    tile.dst_cols = tables_.dst_cols.entries();
     pack(tile);
     if (!streamed) return run_kernel(tile, false);
     (tiling_.crowded_lines ? tiling_.words->crowded_lines : tiling_.words->streamed_lines)(tile);
@@ -245,11 +207,11 @@ class TileMover {
   void move_staged(const TileRanges& place) {
     Tile tile = source_of(place);
     const int64_t col_bytes = tile.rows * tile.run_bytes;
-    staged_cols_.set_evenly(col_bytes, std::min(tiling_.strip_cols, tile.cols));
-    staged_planes_.set_evenly(col_bytes * tile.cols, tile.planes);
+    tables_.staged_cols.set_evenly(col_bytes, std::min(tiling_.strip_cols, tile.cols));
+    tables_.staged_planes.set_evenly(col_bytes * tile.cols, tile.planes);
     tile.dst = staging_ + line_bytes;
-    tile.dst_planes = staged_planes_.entries;
-    tile.dst_cols = staged_cols_.entries;
+    tile.dst_planes = tables_.staged_planes.entries();
+    tile.dst_cols = tables_.staged_cols.entries();
     pack(tile);
     if (tile.rows < tiling_.rows.extent()) writer_.next_slot = place.cols.begin % writer_.slot_count;
     const std::byte* src = tile.src;
@@ -324,29 +286,29 @@ class TileMover {
   std::byte* dst_;
   const std::byte* src_begin_;
   const std::byte* src_end_;
-  OffsetTable<max_tile_side> src_rows_;
-  OffsetTable<max_tile_side> dst_cols_;
-  OffsetTable<max_tile_side> staged_cols_;
-  OffsetTable<max_tile_planes> src_planes_;
-  OffsetTable<max_tile_planes> dst_planes_;
-  OffsetTable<max_tile_planes> staged_planes_;
+  TileTables& tables_;
   Lookahead own_lookahead_;
   LineWriter& writer_;
   Lookahead& lookahead_;
   Converter* converter_;
   std::byte* packed_;
-  OffsetTable<max_tile_side> packed_rows_;
   alignas(line_bytes) std::byte staging_[line_bytes + max_staged_bytes + line_bytes];  // the writer reads the margins
 };
 
 // Not inlined, so that only the calls that need many slots, or a buffer for packing, pay for them in stack.
 template <int64_t capacity, int64_t packed_bytes>
 [[gnu::noinline]] void move_with_room(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles,
-                                      Lookahead* lookahead, Converter* converter) {
+                                      TileTables& tables, Lookahead* lookahead, Converter* converter) {
   WriterSlots<capacity> slots;
   LineWriter writer(slots, tiling.writer_slots);
   alignas(line_bytes) std::byte packed[packed_bytes];
-  TileMover(tiling, src, dst, writer, lookahead, converter, packed).run(tiles);
+  TileMover(tiling, src, dst, tables, writer, lookahead, converter, packed).run(tiles);
+}
+
+auto mover_for(const Tiling& tiling) {
+  return tiling.packed_pitch_bytes > 0 ? move_with_room<max_writer_slots, max_packed_bytes>
+         : tiling.writer_slots > 1     ? move_with_room<max_writer_slots, 1>
+                                       : move_with_room<1, 1>;
 }
 
 }  // namespace
@@ -359,15 +321,16 @@ void write_pieces(const Tiling& tiling, const Pieces& pieces, LineWriter& writer
   }
 }
 
-void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles, Lookahead* lookahead,
-                Converter* converter) {
-  assert(lookahead == nullptr || !tiling.prefetched);
+void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles, Converter* converter) {
   assert(converter == nullptr ? !tiling.converts_rows
                               : tiling.converts_rows || (tiling.route == StoreRoute::staged && !tiling.whole_lines));
-  const auto move = tiling.packed_pitch_bytes > 0 ? move_with_room<max_writer_slots, max_packed_bytes>
-                    : tiling.writer_slots > 1     ? move_with_room<max_writer_slots, 1>
-                                                  : move_with_room<1, 1>;
-  move(tiling, src, dst, tiles, lookahead, converter);
+  TileTables tables;
+  mover_for(tiling)(tiling, src, dst, tiles, tables, nullptr, converter);
+}
+
+void move_block(const Tiling& tiling, const std::byte* src, std::byte* dst, TileTables& tables, Lookahead& lookahead) {
+  assert(!tiling.prefetched && !tiling.converts_rows);
+  mover_for(tiling)(tiling, src, dst, {0, tiling.tile_count()}, tables, &lookahead, nullptr);
 }
 
 }  // namespace cornerturn::cpu

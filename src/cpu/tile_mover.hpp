@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/plan/tiling.hpp"
+#include "cpu/tile_tables.hpp"
 
 namespace cornerturn::cpu {
 
@@ -22,9 +23,11 @@ class Converter {
 void write_pieces(const Tiling& tiling, const Pieces& pieces, LineWriter& writer, Lookahead& lookahead);
 
 // Moves a range of tiles on the calling thread. Its buffers are on the stack.
-// A caller that works block by block may prefetch for itself, with a tiling that does not: its `lookahead` is then
-// advanced by the bytes moved, twice if they are staged.
-void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles, Lookahead* lookahead = nullptr,
+void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles,
                 Converter* converter = nullptr);
+
+// Moves all the tiles, for a caller that works block by block, and clears `tables` when it plans again. It prefetches
+// for itself, so the tiling must not: `lookahead` is advanced by the bytes moved, twice if they are staged.
+void move_block(const Tiling& tiling, const std::byte* src, std::byte* dst, TileTables& tables, Lookahead& lookahead);
 
 }  // namespace cornerturn::cpu

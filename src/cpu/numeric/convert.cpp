@@ -83,7 +83,7 @@ class TileConverter final : public Converter {
   void run(Range tiles) {
     const ExactArithmetic exact;
     if (!std::exchange(started_, true)) chunks_.start(job_.problem);
-    move_tiles(tiling_, job_.src + job_.problem.src_origin_bytes, origin_, tiles, nullptr, this);
+    move_tiles(tiling_, job_.src + job_.problem.src_origin_bytes, origin_, tiles, this);
   }
 
   void read(const std::byte* row, int64_t count, std::byte* runs) override { chunks_.convert_into(row, count, runs); }
