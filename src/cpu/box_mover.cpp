@@ -8,6 +8,7 @@
 
 #include "cpu/line_writer.hpp"
 #include "cpu/lookahead.hpp"
+#include "cpu/staging.hpp"
 #include "cpu/tile_mover.hpp"
 
 namespace cornerturn::cpu {
@@ -147,8 +148,6 @@ class BoxMover {
  private:
   static constexpr int64_t max_slots = 256;
 
-  std::byte* staged() { return staging_ + line_bytes; }
-
   void set_part(Box& box, int k, int64_t part) const {
     const Axis& axis = problem_.axes[k];
     const Cut& cut = boxing_.cuts[k];
@@ -192,7 +191,7 @@ class BoxMover {
         const int64_t assembled = (repeats ? 1 : count) - (is_staged ? 1 : 0);
         own_lookahead_.start(box_bytes_ * (assembled * stages + (boxing_.staged ? count : 0)));
       }
-      if (!is_staged) assemble(src_ + origin.src_bytes, boxing_.staged ? staged() : dst_ + origin.dst_bytes);
+      if (!is_staged) assemble(src_ + origin.src_bytes, boxing_.staged ? staging_.data() : dst_ + origin.dst_bytes);
       staged_from_bytes_ = origin.src_bytes;
       if (boxing_.staged) write(dst_ + origin.dst_bytes);
     }
@@ -260,22 +259,22 @@ class BoxMover {
   }
 
   void assemble(const std::byte* src, std::byte* dst) {
-    std::byte* const read_into = boxing_.transposed ? packed_ : dst;
+    std::byte* const read_into = boxing_.transposed ? packed_.data() : dst;
     if (shuffle_) shuffle_->run(src, read_into, lookahead_);
     if (boxing_.reader == Reader::runs) copy_runs(runs_, read_run_bytes_, src, read_into, lookahead_);
     if (!boxing_.transposed) return;
     const bool packed = boxing_.reader != Reader::none;
     tiles_.src_span.end = packed ? max_box_bytes + line_bytes : src_end_ - src;
-    move_block(tiles_, packed ? packed_ : src, dst, tile_tables_, lookahead_);
+    move_block(tiles_, packed ? packed_.data() : src, dst, tile_tables_, lookahead_);
   }
 
   void write(std::byte* dst) {
-    if (!boxing_.streamed) return copy_runs(pieces_, piece_bytes_, staged(), dst, lookahead_);
+    if (!boxing_.streamed) return copy_runs(pieces_, piece_bytes_, staging_.data(), dst, lookahead_);
     const Axis& axis = pieces_.first();
     writer_.next_slot = 0;
     pieces_.for_each_stretch({0, pieces_.extent()}, [&](Stretch pieces) {
       tuning_.kernels->stream(writer_,
-                              {staged() + pieces.src_offset_bytes, dst + pieces.dst_offset_bytes, piece_bytes_,
+                              {staging_.data() + pieces.src_offset_bytes, dst + pieces.dst_offset_bytes, piece_bytes_,
                                pieces.count, axis.src_stride_bytes, axis.dst_stride_bytes},
                               lookahead_);
     });
@@ -304,8 +303,8 @@ class BoxMover {
   Lookahead& lookahead_;
   WriterSlots<max_slots> slots_;
   LineWriter writer_;
-  alignas(line_bytes) std::byte packed_[max_box_bytes + line_bytes];                // kernels read past their rows
-  alignas(line_bytes) std::byte staging_[line_bytes + max_box_bytes + line_bytes];  // the writer reads the margins
+  Staging<max_box_bytes> packed_;
+  Staging<max_box_bytes> staging_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct LineWriter;
 struct Pieces;
 
 constexpr int64_t line_bytes = 64;
+constexpr int64_t page_bytes = 4096;
 constexpr int crowded_piece_bytes = 8 * line_bytes;  // what WordKernels::crowded_lines writes to a column at once
 constexpr int block_bytes = 16;                      // the part of a vector within which shuffles are cheap
 

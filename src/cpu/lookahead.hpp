@@ -84,7 +84,6 @@ class Lookahead {
   static constexpr uint64_t line_mask = ~uint64_t{line_bytes - 1};
   static constexpr int ways = 4;
   static constexpr int64_t chunk_bytes = ways * line_bytes;
-  static constexpr int64_t page_bytes = 4096;
   static constexpr int64_t capacity = 2048;
 
   // What one step fetches: a chunk, a line of each of `ways` chunks, or one line that stands in a chunk's place.

@@ -12,6 +12,7 @@
 #include "cpu/box_mover.hpp"
 #include "cpu/line_writer.hpp"
 #include "cpu/lookahead.hpp"
+#include "cpu/staging.hpp"
 #include "cpu/tile_mover.hpp"
 
 namespace cornerturn::cpu {
@@ -86,8 +87,6 @@ class Sweeper {
   }
 
  private:
-  std::byte* buffer() { return buffer_ + line_bytes; }
-
   void fill_buffer(const blocks::Block& strip) {
     const Problem packing = strip.problem_between(strip.real(Side::src), strip.packed(Side::dst));
     if (!std::ranges::equal(strip.dimensions(), planned_, {}, &Axis::extent, &Axis::extent)) {
@@ -96,8 +95,8 @@ class Sweeper {
       tables_.clear();
     }
     const std::byte* const src = slots_.data + packing.src_origin_bytes;
-    if (tiling_.boxing) return move_boxes(tiling_, src, buffer(), {0, tiling_.boxing->box_count()}, &lookahead_);
-    move_block(tiling_, src, buffer(), tables_, lookahead_);
+    if (tiling_.boxing) return move_boxes(tiling_, src, buffer_.data(), {0, tiling_.boxing->box_count()}, &lookahead_);
+    move_block(tiling_, src, buffer_.data(), tables_, lookahead_);
   }
 
   void park(const blocks::Block& strip) {
@@ -111,7 +110,7 @@ class Sweeper {
       const int64_t position = slots_.lead + offset;
       const int64_t begin = starts_early ? (position + halo_bytes) & -line_bytes : position;
       const int64_t end = ends_early ? (position + bytes) & -line_bytes : position + bytes;
-      park(buffer() + packed + (begin - position), {begin, end},
+      park(buffer_.data() + packed + (begin - position), {begin, end},
            static_cast<int>(slots_.map.dst.bytes.divide(offset)));
     });
   }
@@ -142,7 +141,7 @@ class Sweeper {
   Lookahead lookahead_;
   WriterSlots<1> writer_slots_;
   LineWriter writer_;
-  alignas(line_bytes) std::byte buffer_[line_bytes + buffer_bytes + line_bytes];  // the writer reads the margins
+  Staging<buffer_bytes> buffer_;
 };
 
 // Hands out tickets in order, and knows the first that may be unfinished.

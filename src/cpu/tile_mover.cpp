@@ -7,6 +7,7 @@
 
 #include "cpu/line_writer.hpp"
 #include "cpu/lookahead.hpp"
+#include "cpu/staging.hpp"
 
 namespace cornerturn::cpu {
 namespace {
@@ -153,7 +154,6 @@ class TileMover {
     for (int64_t row = 0; row < tile.rows; ++row) {
       std::byte* const to = packed_ + row * pitch_bytes;
       if (tiling_.converts_rows) {
-        lookahead_.advance(row_bytes);
         const std::byte* const ahead = row_at(row + rows_ahead);
         for (int64_t k = 0; k < tile.cols * tile.src_col_stride_bytes; k += line_bytes) prefetch(address_of(ahead) + k);
         converter_->read(row_at(row), tile.cols, to);
@@ -173,13 +173,13 @@ class TileMover {
            (place.rows.begin != 0 || tiling_.row_shift == 0) && place.rows.count * tiling_.run_bytes % line_bytes == 0;
   }
 
-  // Spreads the prefetches over all the passes that the tile makes.
+  // Spreads the prefetches over the tile's passes, except the packing of its rows, which has reads of its own.
   void move(const TileRanges& place) {
     if (tiling_.route == StoreRoute::long_runs) return move_long_runs(place);
     const int64_t bytes = place.runs() * tiling_.run_bytes;
     const bool staged = tiling_.route == StoreRoute::staged && !fills_lines(place);
     const int64_t written_bytes = !staged ? 0 : converts_staged() ? converter_->written_bytes(bytes) : bytes;
-    own_lookahead_.start((tiling_.converts_rows ? 2 : 1) * bytes + written_bytes);
+    own_lookahead_.start(bytes + written_bytes);
     if (!tiling_.converts_rows) return move_columns(place);
     const int64_t most_cols = tiling_.packed_pitch_bytes / tiling_.run_bytes - tiling_.words->line_runs();
     for (int64_t col = 0; col < place.cols.count; col += most_cols) {
@@ -209,7 +209,7 @@ class TileMover {
     const int64_t col_bytes = tile.rows * tile.run_bytes;
     tables_.staged_cols.set_evenly(col_bytes, std::min(tiling_.strip_cols, tile.cols));
     tables_.staged_planes.set_evenly(col_bytes * tile.cols, tile.planes);
-    tile.dst = staging_ + line_bytes;
+    tile.dst = staging_.data();
     tile.dst_planes = tables_.staged_planes.entries();
     tile.dst_cols = tables_.staged_cols.entries();
     pack(tile);
@@ -226,7 +226,7 @@ class TileMover {
 
   // Writes out the staging buffer in the longest pieces that are contiguous in the destination.
   void write_staged(const TileRanges& strip) {
-    const std::byte* from = staging_ + line_bytes;
+    const std::byte* from = staging_.data();
     std::byte* dst = dst_ + strip.rows.begin * tiling_.run_bytes;
     const int64_t col_bytes = strip.rows.count * tiling_.run_bytes;
     const int64_t col_stride = tiling_.cols.first().dst_stride_bytes;
@@ -292,7 +292,7 @@ class TileMover {
   Lookahead& lookahead_;
   Converter* converter_;
   std::byte* packed_;
-  alignas(line_bytes) std::byte staging_[line_bytes + max_staged_bytes + line_bytes];  // the writer reads the margins
+  Staging<max_staged_bytes> staging_;
 };
 
 // Not inlined, so that only the calls that need many slots, or a buffer for packing, pay for them in stack.

@@ -9,6 +9,7 @@
 #include "cpu/line_writer.hpp"
 #include "cpu/lookahead.hpp"
 #include "cpu/packed/trades.hpp"
+#include "cpu/staging.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tile_mover.hpp"
 
@@ -191,7 +192,7 @@ class StripMover {
     const int64_t row_bytes = planes_.shares_bytes ? (planes_.rows.extent * planes_.packing.bits - skipped_bits) >> 3
                                                    : planes_.axes[group_axis].extent;
     const int64_t plane_end = ceil_div(planes_.columns.extent - plane, planes_.count) - box.ranges[byte_axis].begin;
-    const Pieces pieces{staging_ + line_bytes,
+    const Pieces pieces{staging_.data(),
                         job_.dst + ((bit + skipped_bits) >> 3),
                         std::min(groups.count, row_bytes - groups.begin),
                         std::min(line_bytes, std::min(plane_end, box.ranges[byte_axis].count) - first_byte),
@@ -202,7 +203,7 @@ class StripMover {
     if (skipped_bits != 0) shift_across(from, src_rows_[turn], pieces.bytes, skipped_bits);
     const Kernels& kernels = *job_.tuning.moves.kernels;
     const Tile tile{from,
-                    staging_ + line_bytes,
+                    staging_.data(),
                     &no_offset,
                     &no_offset,
                     src_rows_[turn],
@@ -236,7 +237,7 @@ class StripMover {
   LineBuffer buffer_;
   int64_t src_rows_[2][max_strip_groups + 1];
   int64_t staged_cols_[line_bytes];
-  alignas(line_bytes) std::byte staging_[(max_strip_groups + 2) * line_bytes];  // with the margins that streaming reads
+  Staging<max_strip_groups * line_bytes> staging_;
   WriterSlots<max_held_lines> slots_;
   LineWriter writer_;
   Lookahead lookahead_;

@@ -33,14 +33,14 @@ struct Tuning {
   int64_t whole_piece_bytes = 2048;        // a side up to this long is not cut
   int64_t max_tile_bytes = 128 << 10;      // this tile and the next share the second-level cache
   int64_t min_tile_bytes = 16 << 10;       // a tile is also how far ahead the source is prefetched
-  int64_t strip_bytes = 8 << 10;           // the part of a tile that is staged at once, in the first-level cache
+  int64_t strip_bytes = 4 << 10;           // the part of a tile that is staged at once, in the first-level cache
   int64_t long_run_bytes = 1024;           // runs this long are copied in destination order, with no tiles
   int64_t panel_cols = 2048;               // a page for each fits the TLB
 
   // Boxes:
   int64_t boxes_from_cycles = 4000;  // what tiles must take for the whole array, to pay for planning boxes
   int64_t box_bytes = 32 << 10;
-  int64_t plain_box_bytes = 6 << 10;  // past this, a box is doubled only to save the share below of its traffic
+  int64_t plain_box_bytes = 4 << 10;  // past this, a box is doubled only to save the share below of its traffic
   double box_gain = 0.04;
   int64_t box_reach_bytes = 128 << 10;  // with its gaps, on either side
   int64_t batch_bytes = 48 << 10;       // what neighbouring boxes that are prefetched together may touch
