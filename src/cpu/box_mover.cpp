@@ -221,8 +221,7 @@ class BoxMover {
       read_run_bytes_ = read.run_bytes;
     }
     if (boxing_.transposed) {
-      tiles_ = plan_tiling(simplify(boxing_.transposed_axes(box, run_bytes), run_bytes), 0, tuning_);
-      tile_tables_.clear();
+      tiles_.plan(simplify(boxing_.transposed_axes(box, run_bytes), run_bytes), tuning_);
     }
     return true;
   }
@@ -264,8 +263,8 @@ class BoxMover {
     if (boxing_.reader == Reader::runs) copy_runs(runs_, read_run_bytes_, src, read_into, lookahead_);
     if (!boxing_.transposed) return;
     const bool packed = boxing_.reader != Reader::none;
-    tiles_.src_span.end = packed ? max_box_bytes + line_bytes : src_end_ - src;
-    move_block(tiles_, packed ? packed_.data() : src, dst, tile_tables_, lookahead_);
+    tiles_.tiling.src_span.end = packed ? max_box_bytes + line_bytes : src_end_ - src;
+    move_block(tiles_, packed ? packed_.data() : src, dst, lookahead_);
   }
 
   void write(std::byte* dst) {
@@ -293,8 +292,7 @@ class BoxMover {
   std::optional<ShuffleStage> shuffle_;
   AxisGroup runs_;
   int64_t read_run_bytes_ = 0;
-  Tiling tiles_;
-  TileTables tile_tables_;
+  BlockTiles tiles_;
   AxisGroup pieces_;  // from the staging buffer to the result
   int64_t piece_bytes_ = 0;
 

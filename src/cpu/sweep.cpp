@@ -91,12 +91,12 @@ class Sweeper {
     const Problem packing = strip.problem_between(strip.real(Side::src), strip.packed(Side::dst));
     if (!std::ranges::equal(strip.dimensions(), planned_, {}, &Axis::extent, &Axis::extent)) {
       planned_ = strip.dimensions();
-      tiling_ = plan_tiling(packing, 0, sweep_.permuting);
-      tables_.clear();
+      tiles_.plan(packing, sweep_.permuting);
     }
     const std::byte* const src = slots_.data + packing.src_origin_bytes;
-    if (tiling_.boxing) return move_boxes(tiling_, src, buffer_.data(), {0, tiling_.boxing->box_count()}, &lookahead_);
-    move_block(tiling_, src, buffer_.data(), tables_, lookahead_);
+    const Tiling& tiling = tiles_.tiling;
+    if (tiling.boxing) return move_boxes(tiling, src, buffer_.data(), {0, tiling.boxing->box_count()}, &lookahead_);
+    move_block(tiles_, src, buffer_.data(), lookahead_);
   }
 
   void park(const blocks::Block& strip) {
@@ -136,8 +136,7 @@ class Sweeper {
   const Sweep& sweep_;
   const Slots<Parking>& slots_;
   Axes planned_;  // the dimensions of the strip that the tiling is for
-  Tiling tiling_;
-  TileTables tables_;
+  BlockTiles tiles_;
   Lookahead lookahead_;
   WriterSlots<1> writer_slots_;
   LineWriter writer_;

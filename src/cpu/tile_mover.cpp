@@ -328,9 +328,10 @@ void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Rang
   mover_for(tiling)(tiling, src, dst, tiles, tables, nullptr, converter);
 }
 
-void move_block(const Tiling& tiling, const std::byte* src, std::byte* dst, TileTables& tables, Lookahead& lookahead) {
+void move_block(BlockTiles& tiles, const std::byte* src, std::byte* dst, Lookahead& lookahead) {
+  const Tiling& tiling = tiles.tiling;
   assert(!tiling.prefetched && !tiling.converts_rows);
-  mover_for(tiling)(tiling, src, dst, {0, tiling.tile_count()}, tables, &lookahead, nullptr);
+  mover_for(tiling)(tiling, src, dst, {0, tiling.tile_count()}, tiles.tables, &lookahead, nullptr);
 }
 
 }  // namespace cornerturn::cpu

@@ -26,8 +26,19 @@ void write_pieces(const Tiling& tiling, const Pieces& pieces, LineWriter& writer
 void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles,
                 Converter* converter = nullptr);
 
-// Moves all the tiles, for a caller that works block by block, and clears `tables` when it plans again. It prefetches
-// for itself, so the tiling must not: `lookahead` is advanced by the bytes moved, twice if they are staged.
-void move_block(const Tiling& tiling, const std::byte* src, std::byte* dst, TileTables& tables, Lookahead& lookahead);
+// For a caller that moves block after block of one shape.
+struct BlockTiles {
+  void plan(const Problem& block, const Tuning& tuning) {
+    tiling = plan_tiling(block, 0, tuning);
+    tables.clear();
+  }
+
+  Tiling tiling;
+  TileTables tables;
+};
+
+// The caller prefetches for itself, so the tiling must not: `lookahead` is advanced by the bytes moved, twice if they
+// are staged.
+void move_block(BlockTiles& tiles, const std::byte* src, std::byte* dst, Lookahead& lookahead);
 
 }  // namespace cornerturn::cpu
