@@ -114,14 +114,14 @@ AxisGroup with_long_axis_first(const Axes& axes) {
 
 class BoxMover {
  public:
-  BoxMover(const Tiling& tiling, const std::byte* src, std::byte* dst, Lookahead* lookahead)
+  BoxMover(const Tiling& tiling, const std::byte* src, std::byte* dst, Lookahead& lookahead)
       : problem_(tiling.problem),
         boxing_(*tiling.boxing),
         tuning_(tiling.tuning.in_cache()),
         src_(src),
         dst_(dst),
         src_end_(src + tiling.src_span.end),
-        lookahead_(lookahead != nullptr ? *lookahead : own_lookahead_),
+        lookahead_(lookahead),
         writer_(slots_, boxing_.streamed ? max_slots : 0) {
     if (boxing_.reader != Reader::shuffle) return;
     shuffle_.emplace(boxing_.shuffle, *tuning_.kernels, src + tiling.src_span.begin, src_end_);
@@ -186,16 +186,16 @@ class BoxMover {
     for (int64_t i = 0; i < count; ++i, step_on(box)) {
       const Offsets origin = box.origin;
       const bool is_staged = !set_shape(box.axes) && boxing_.staged && origin.src_bytes == staged_from_bytes_;
-      if (i == 0) {
+      if (i == 0 && boxing_.prefetched) {
         const bool repeats = count > 1 && boxing_.staged && box.axes[boxing_.by_visit[0]].src_stride_bytes == 0;
         const int64_t assembled = (repeats ? 1 : count) - (is_staged ? 1 : 0);
-        own_lookahead_.start(box_bytes_ * (assembled * stages + (boxing_.staged ? count : 0)));
+        lookahead_.start(box_bytes_ * (assembled * stages + (boxing_.staged ? count : 0)));
       }
       if (!is_staged) assemble(src_ + origin.src_bytes, boxing_.staged ? staging_.data() : dst_ + origin.dst_bytes);
       staged_from_bytes_ = origin.src_bytes;
       if (boxing_.staged) write(dst_ + origin.dst_bytes);
     }
-    own_lookahead_.finish();
+    if (boxing_.prefetched) lookahead_.finish();
   }
 
   // Returns whether it changed.
@@ -249,8 +249,8 @@ class BoxMover {
       outer.for_each_stretch({0, outer.extent()}, [&](Stretch stretch) {
         const std::byte* const first = origin + ranges.span.begin + stretch.src_offset_bytes;
         const int64_t stride_bytes = outer.first().src_stride_bytes;
-        by_lines ? own_lookahead_.add_lines(first, ranges.bytes(), stride_bytes, stretch.count)
-                 : own_lookahead_.add(first, ranges.bytes(), stride_bytes, stretch.count);
+        by_lines ? lookahead_.add_lines(first, ranges.bytes(), stride_bytes, stretch.count)
+                 : lookahead_.add(first, ranges.bytes(), stride_bytes, stretch.count);
       });
     };
     if (reads) add(src_ + box.origin.src_bytes, src, boxing_.by_source, &Axis::src_stride_bytes);
@@ -297,7 +297,6 @@ class BoxMover {
   int64_t piece_bytes_ = 0;
 
   int64_t staged_from_bytes_ = 0;  // the origin of the last box in the source
-  Lookahead own_lookahead_;
   Lookahead& lookahead_;
   WriterSlots<max_slots> slots_;
   LineWriter writer_;
@@ -307,9 +306,13 @@ class BoxMover {
 
 }  // namespace
 
-void move_boxes(const Tiling& tiling, const std::byte* src, std::byte* dst, Range boxes, Lookahead* lookahead) {
-  assert(lookahead == nullptr || !tiling.prefetched);
+void move_boxes(const Tiling& tiling, const std::byte* src, std::byte* dst, Range boxes, Lookahead& lookahead) {
   BoxMover(tiling, src, dst, lookahead).run(boxes);
+}
+
+void move_boxes(const Tiling& tiling, const std::byte* src, std::byte* dst, Range boxes) {
+  Lookahead lookahead;
+  move_boxes(tiling, src, dst, boxes, lookahead);
 }
 
 }  // namespace cornerturn::cpu

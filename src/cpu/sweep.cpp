@@ -95,7 +95,7 @@ class Sweeper {
     }
     const std::byte* const src = slots_.data + packing.src_origin_bytes;
     const Tiling& tiling = tiles_.tiling;
-    if (tiling.boxing) return move_boxes(tiling, src, buffer_.data(), {0, tiling.boxing->box_count()}, &lookahead_);
+    if (tiling.boxing) return move_boxes(tiling, src, buffer_.data(), {0, tiling.boxing->box_count()}, lookahead_);
     move_block(tiles_, src, buffer_.data(), lookahead_);
   }
 

@@ -23,7 +23,7 @@ struct TileRanges {
 class TileMover {
  public:
   TileMover(const Tiling& tiling, const std::byte* src, std::byte* dst, TileTables& tables, LineWriter& writer,
-            Lookahead* lookahead, Converter* converter, std::byte* packed)
+            Lookahead& lookahead, Converter* converter, std::byte* packed)
       : tiling_(tiling),
         src_(src + tiling.src_origin_bytes),
         dst_(dst + tiling.dst_origin_bytes),
@@ -31,7 +31,7 @@ class TileMover {
         src_end_(src + tiling.src_span.end),
         tables_(tables),
         writer_(writer),
-        lookahead_(lookahead != nullptr ? *lookahead : own_lookahead_),
+        lookahead_(lookahead),
         converter_(converter),
         packed_(packed) {}
 
@@ -41,7 +41,7 @@ class TileMover {
       const TileRanges next = place_after(place);
       if (tiling_.prefetched) look_ahead(next);
       move(place);
-      own_lookahead_.finish();
+      if (tiling_.prefetched) lookahead_.finish();
       place = next;
     }
     move(place);
@@ -102,14 +102,13 @@ class TileMover {
     }
     tiling_.planes.for_each_stretch(place.planes, [&](Stretch planes) {
       if (compact_planes) {
-        own_lookahead_.add(src + planes.src_offset_bytes + span.begin, span.end - span.begin, plane_stride,
-                           planes.count);
+        lookahead_.add(src + planes.src_offset_bytes + span.begin, span.end - span.begin, plane_stride, planes.count);
         return;
       }
       for (int64_t i = 0; i < planes.count; ++i) {
         const std::byte* plane = src + planes.src_offset_bytes + i * plane_stride;
         tiling_.rows.for_each_stretch(place.rows, [&](Stretch rows) {
-          own_lookahead_.add(plane + rows.src_offset_bytes, row_bytes, row_stride, rows.count);
+          lookahead_.add(plane + rows.src_offset_bytes, row_bytes, row_stride, rows.count);
         });
       }
     });
@@ -179,7 +178,7 @@ class TileMover {
     const int64_t bytes = place.runs() * tiling_.run_bytes;
     const bool staged = tiling_.route == StoreRoute::staged && !fills_lines(place);
     const int64_t written_bytes = !staged ? 0 : converts_staged() ? converter_->written_bytes(bytes) : bytes;
-    own_lookahead_.start(bytes + written_bytes);
+    if (tiling_.prefetched) lookahead_.start(bytes + written_bytes);
     if (!tiling_.converts_rows) return move_columns(place);
     const int64_t most_cols = tiling_.packed_pitch_bytes / tiling_.run_bytes - tiling_.words->line_runs();
     for (int64_t col = 0; col < place.cols.count; col += most_cols) {
@@ -254,7 +253,7 @@ class TileMover {
   }
 
   void move_long_runs(const TileRanges& place) {
-    own_lookahead_.start(place.runs());
+    if (tiling_.prefetched) lookahead_.start(place.runs());
     const Axis& axis = tiling_.planes.first();
     tiling_.planes.for_each_stretch(place.planes, [&](Stretch planes) {
       const Pieces pieces{src_ + planes.src_offset_bytes + place.rows.begin,
@@ -287,7 +286,6 @@ class TileMover {
   const std::byte* src_begin_;
   const std::byte* src_end_;
   TileTables& tables_;
-  Lookahead own_lookahead_;
   LineWriter& writer_;
   Lookahead& lookahead_;
   Converter* converter_;
@@ -298,7 +296,7 @@ class TileMover {
 // Not inlined, so that only the calls that need many slots, or a buffer for packing, pay for them in stack.
 template <int64_t capacity, int64_t packed_bytes>
 [[gnu::noinline]] void move_with_room(const Tiling& tiling, const std::byte* src, std::byte* dst, Range tiles,
-                                      TileTables& tables, Lookahead* lookahead, Converter* converter) {
+                                      TileTables& tables, Lookahead& lookahead, Converter* converter) {
   WriterSlots<capacity> slots;
   LineWriter writer(slots, tiling.writer_slots);
   alignas(line_bytes) std::byte packed[packed_bytes];
@@ -325,13 +323,14 @@ void move_tiles(const Tiling& tiling, const std::byte* src, std::byte* dst, Rang
   assert(converter == nullptr ? !tiling.converts_rows
                               : tiling.converts_rows || (tiling.route == StoreRoute::staged && !tiling.whole_lines));
   TileTables tables;
-  mover_for(tiling)(tiling, src, dst, tiles, tables, nullptr, converter);
+  Lookahead lookahead;
+  mover_for(tiling)(tiling, src, dst, tiles, tables, lookahead, converter);
 }
 
 void move_block(BlockTiles& tiles, const std::byte* src, std::byte* dst, Lookahead& lookahead) {
   const Tiling& tiling = tiles.tiling;
   assert(!tiling.prefetched && !tiling.converts_rows);
-  mover_for(tiling)(tiling, src, dst, {0, tiling.tile_count()}, tiles.tables, &lookahead, nullptr);
+  mover_for(tiling)(tiling, src, dst, {0, tiling.tile_count()}, tiles.tables, lookahead, nullptr);
 }
 
 }  // namespace cornerturn::cpu

@@ -65,8 +65,8 @@ struct TileTables {
     for (auto* table : {&src_planes, &dst_planes, &staged_planes}) table->clear();
   }
 
-  OffsetTable<4 * max_tile_side> src_rows;
-  OffsetTable<4 * max_tile_side> dst_cols;
+  OffsetTable<2 * max_tile_side> src_rows;
+  OffsetTable<2 * max_tile_side> dst_cols;
   OffsetTable<max_tile_side> staged_cols;
   OffsetTable<max_tile_side> packed_rows;
   OffsetTable<max_tile_planes> src_planes;

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "cpu/checks.hpp"
+#include "cpu/in_place.hpp"
 #include "cpu/line_writer.hpp"
 #include "cpu/permute.hpp"
 #include "cpu/plan/tiling.hpp"
@@ -165,6 +167,30 @@ TEST(CpuThreads, ShareTheBoxes) { EXPECT_EQ(check_views(cpu::best_kernels(), 600
 TEST(CpuThreads, ShareInPlacePasses) { EXPECT_EQ(check_in_place_plans(cpu::best_kernels(), 300, 3), ""); }
 
 TEST(CpuThreads, ServeManyCallersAtOnce) { EXPECT_EQ(check_concurrent_callers(60), ""); }
+
+TEST(CpuThreads, NeedNoMoreStackThanTheDocsSay) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "A sanitizer needs stack of its own.";
+#endif
+  const auto work = [](void*) -> void* {
+    EXPECT_EQ(check_random_problems(cpu::best_kernels(), 300, 1), "");
+    // The deepest calls: a sweep, whose strips are cut into boxes, which are transposed.
+    const Case test = dense_case({6, 4, 8, 23, 4, 3, 4, 12, 2, 2}, {7, 9, 5, 2, 6, 0, 8, 3, 1, 4}, 2);
+    const InPlacePlan plan = plan_in_place(test.problem(), cpu::in_place_tuning(), test.problem().total_bytes() / 2);
+    std::vector<std::byte> workspace(plan.workspace_bytes);
+    EXPECT_EQ(check_in_place(test, [&](const Block& data) { cpu::run_in_place(plan, data.zero, workspace.data(), 1); }),
+              "");
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  ASSERT_EQ(pthread_attr_init(&attributes), 0);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, 512 << 10), 0);
+  ASSERT_EQ(pthread_attr_setguardsize(&attributes, 1 << 20), 0);  // which no frame can leap over
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, work, nullptr), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
 
 TEST(CpuThreads, WorkInAChildForkedDuringACall) {
   std::atomic<bool> running{false};
