@@ -58,9 +58,9 @@ constexpr void add_word_kernels(Kernels& set) {
   words.side = block_bytes / word_bytes_for(run_bytes);
   words.lines = move_lines<run_bytes, false>;
   words.swap_lines = swap_lines<run_bytes>;
-  if constexpr (has_streaming_stores && run_bytes <= 2) {
+  if constexpr (has_streaming_stores && run_bytes <= 2 && !moves_in_halves(run_bytes)) {
     words.streamed_lines = stream_line_groups<run_bytes>;
-  } else if constexpr (has_streaming_stores && !is_packed(run_bytes)) {
+  } else if constexpr (has_streaming_stores && run_bytes > 2 && !is_packed(run_bytes)) {
     words.streamed_lines = move_lines<run_bytes, true>;
   }
   if constexpr (has_streaming_stores && run_bytes > 1 && !is_packed(run_bytes))

@@ -124,6 +124,48 @@ HWY_INLINE void move_groups_through_stack(Step step, int64_t groups, Lookahead& 
   }
 }
 
+// A square of bytes would fill AVX2's sixteen registers. Such bytes also stream faster from a staging buffer.
+constexpr bool moves_in_halves(int run_bytes) { return run_bytes == 1 && vector_bytes == 32; }
+
+// Transposes half squares, of eight rows, and joins them on their way out of the stack.
+template <class D>
+HWY_INLINE void move_bytes_in_halves(D d, Step step, Lookahead& lookahead) {
+  constexpr int half = block_bytes / 2;
+  constexpr int64_t half_bytes = half * line_bytes;
+  const hn::Repartition<uint64_t, D> columns;
+  alignas(line_bytes) std::byte halves[line_bytes * line_bytes];
+  CORNERTURN_NO_UNROLL
+  for (int group = 0; group < line_bytes / half; ++group) {
+    if (group % 2 == 0) lookahead.advance(2 * half_bytes);
+    CORNERTURN_UNROLL
+    for (int at = 0; at < line_bytes; at += vector_bytes) {
+      hn::Vec<D> rows[half];
+      CORNERTURN_UNROLL
+      for (int i = 0; i < half; ++i) rows[i] = load(d, step.src + step.src_rows[group * half + i] + at);
+      transpose_words<half, block_bytes>(d, rows);
+      CORNERTURN_UNROLL
+      for (int i = 0; i < half; ++i) store(rows[i], d, halves + group * half_bytes + i * line_bytes + at);
+    }
+  }
+  constexpr int64_t squares[] = {0, 2 * half_bytes};
+  CORNERTURN_NO_UNROLL
+  for (int k = 0; k < half; ++k) {
+    CORNERTURN_UNROLL
+    for (int block = 0; block < line_bytes; block += block_bytes) {
+      std::byte* const even = step.dst + step.dst_cols[block + 2 * k];
+      std::byte* const odd = step.dst + step.dst_cols[block + 2 * k + 1];
+      CORNERTURN_UNROLL
+      for (int row = 0; row < line_bytes; row += vector_bytes) {
+        const std::byte* const from = halves + (row + k) * line_bytes + block;
+        const auto upper = hn::BitCast(columns, gather_blocks<1>(d, from, squares));
+        const auto lower = hn::BitCast(columns, gather_blocks<1>(d, from + half_bytes, squares));
+        store(hn::BitCast(d, hn::InterleaveLower(columns, upper, lower)), d, even + row);
+        store(hn::BitCast(d, hn::InterleaveUpper(columns, upper, lower)), d, odd + row);
+      }
+    }
+  }
+}
+
 // Reads a vector from a line's worth of rows, and writes a line to each of its columns.
 template <int run_bytes, bool streamed>
 HWY_INLINE void move_vector_of_columns(Step part) {
@@ -143,7 +185,9 @@ void move_lines(const Tile& tile) {
   constexpr int line_runs = side * blocks_per_line;
   Lookahead& lookahead = *tile.lookahead;
   for_each_step<run_bytes, line_runs, line_runs>(tile, [&](Step step) CORNERTURN_INLINE_LAMBDA {
-    if constexpr (side > 4) {  // The squares outnumber the registers.
+    if constexpr (moves_in_halves(run_bytes)) {
+      move_bytes_in_halves(Bytes(), step, lookahead);
+    } else if constexpr (side > 4) {  // The squares outnumber the registers.
       move_groups_through_stack<run_bytes, streamed, blocks_per_line>(step, blocks_per_line, lookahead);
     } else {
       lookahead.advance(line_runs * line_runs * run_bytes);

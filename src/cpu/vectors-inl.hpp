@@ -24,11 +24,12 @@ HWY_INLINE void stream(hn::Vec<Bytes> bytes, std::byte* dst) {
   hn::Stream(bytes, Bytes(), reinterpret_cast<uint8_t*>(dst));
 }
 
-// Within each 16-byte block, word k of vector i becomes word i of vector k.
-template <int side, class D>
+// Within each 16-byte block, word k of vector i becomes word i of vector k. With more words than vectors, each vector
+// gets several such columns, one after another.
+template <int side, int block_words = side, class D>
 HWY_INLINE void transpose_words(D d, hn::Vec<D> (&vectors)[side]) {
   if constexpr (side > 1) {
-    const hn::Repartition<Word<block_bytes / side>, D> words;
+    const hn::Repartition<Word<block_bytes / block_words>, D> words;
     constexpr int rounds = std::countr_zero(unsigned{side});
     CORNERTURN_UNROLL
     for (int round = 0; round < rounds; ++round) {
