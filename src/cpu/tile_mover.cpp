@@ -116,8 +116,7 @@ class TileMover {
 
   void run_kernel(const Tile& tile, bool staged) const {
     if (tiling_.weave != nullptr) return tiling_.weave(tile);
-    if (tiling_.packed_pitch_bytes > 0)
-      return move_tile(tile, *tiling_.kernels, tiling_.words, {nullptr, true, staged});
+    if (packs_) return move_tile(tile, *tiling_.kernels, tiling_.words, {nullptr, true, staged});
     const int64_t reach_bytes =
         tables_.src_planes.largest + tables_.src_rows.largest + tile.cols * tile.run_bytes + block_bytes;
     move_tile(tile, *tiling_.kernels, tiling_.words, {src_end_, src_end_ - tile.src >= reach_bytes, staged});
@@ -143,7 +142,7 @@ class TileMover {
   // If the plan says so, the kernel gets a copy of the tile's rows.
   void pack(Tile& tile) {
     const int64_t pitch_bytes = tiling_.packed_pitch_bytes;
-    if (pitch_bytes == 0) return;
+    if (!packs_) return;
     const int64_t row_bytes = tile.cols * tile.run_bytes;
     // The prefetched rows have pushed each other out to the last-level cache, so each is called back shortly before.
     constexpr int64_t rows_ahead = 4;
@@ -290,6 +289,7 @@ class TileMover {
   Lookahead& lookahead_;
   Converter* converter_;
   std::byte* packed_;
+  bool packs_ = tiling_.packs_rows_at(address_of(src_));
   Staging<max_staged_bytes> staging_;
 };
 

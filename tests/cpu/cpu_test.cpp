@@ -103,6 +103,17 @@ TEST(CpuKernels, CrowdedRowsArePacked) {
   }
 }
 
+TEST(CpuKernels, CrowdedBytesArePackedUnlessTheirRowsStartOnLines) {
+  if (cpu::best_kernels().stream == nullptr) GTEST_SKIP() << "Nothing is packed without streaming stores.";
+  for (const int64_t misalignment : {0, 16}) {
+    Case test = dense_case({411, 4096}, {1, 0}, 1);
+    test.src_misalignment = misalignment;
+    const cpu::Tuning tuning = streaming_tuning(cpu::best_kernels());
+    EXPECT_EQ(tiling_of(test, tuning).packs_rows_at(misalignment), misalignment != 0);
+    EXPECT_EQ(check_permute(test, tuning, 2), "");
+  }
+}
+
 TEST(CpuKernels, AMediumArrayIsRightWhetherItIsFoundColdOrNot) {
   const Case test = dense_case({523, 541}, {1, 0}, 4);
   for (const int64_t cold_latency_ns : {INT64_MIN, INT64_MAX}) {

@@ -16,11 +16,12 @@ bool crowds_cache_sets(const Tiling& tiling) {
 }
 
 // Few loads from one cache set can be under way at once. So short runs, of which a kernel's step needs many rows, are
-// better fetched along each row.
+// better fetched along each row. Bytes need so many that half the pitch crowds them.
 void pack_crowded_rows(Tiling& tiling, const Tuning& tuning) {
+  const bool crowded = is_crowded(tiling.rows.first().src_stride_bytes * (tiling.run_bytes == 1 ? 2 : 1));
   if (!tiling.prefetched || (tiling.whole_lines && !tiling.crowded_lines) || tiling.words == nullptr ||
       tiling.weave != nullptr || tiling.tile_planes > 1 || tiling.run_bytes > tuning.packed_run_bytes ||
-      tiling.tile_rows < tiling.words->line_runs() || !is_crowded(tiling.rows.first().src_stride_bytes)) {
+      tiling.tile_rows < tiling.words->line_runs() || !crowded) {
     return;
   }
   // An odd number of lines spreads the rows over all sets.

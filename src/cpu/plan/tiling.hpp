@@ -48,6 +48,11 @@ struct Tiling : Grouping {
   [[nodiscard]] int64_t row_shift_at(uint64_t dst_address) const {
     return whole_lines ? static_cast<int64_t>((dst_address + dst_origin_bytes) % line_bytes) / run_bytes : 0;
   }
+  // Bytes need no packing if their rows start on lines, for then the kernel reads each line just once.
+  [[nodiscard]] bool packs_rows_at(uint64_t src_address) const {
+    const bool on_lines = (src_address | rows.first().src_stride_bytes) % line_bytes == 0;
+    return converts_rows || (packed_pitch_bytes > 0 && !(run_bytes == 1 && on_lines));
+  }
   [[nodiscard]] int64_t row_tiles() const { return ceil_div(rows.extent() + row_shift, tile_rows); }
   [[nodiscard]] int64_t col_tiles() const { return ceil_div(cols.extent(), tile_cols); }
   [[nodiscard]] int64_t tile_count() const {
