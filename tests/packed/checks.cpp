@@ -172,7 +172,7 @@ engine::PackedOptions random_packed_options(Random& random) {
   tuning.moves.stream_from_bytes = random.one_in(2) ? 0 : tuning.moves.stream_from_bytes;
   tuning.box_bytes = one_of({64, 1024, 8192, 65536});
   tuning.src_piece_bytes = one_of({3, 64, 128});
-  tuning.dst_piece_bytes = one_of({5, 64, 128});
+  tuning.dst_piece_bytes = one_of({5, 64, 128, 512});
   tuning.strip_ahead_rows = one_of({0, 64});
   tuning.writing_prefetches = one_of({0, 1}) == 1;
   tuning.least_strip_groups = one_of({1, 128});

@@ -40,7 +40,8 @@ Planes::Planes(const packed::Packing& problem, uint64_t src, uint64_t dst, const
   SquareAxis& groups = axes[group_axis];
   if (shares_bytes || (bytes.extent >= line_bytes && groups.extent >= tuning.least_strip_groups)) {
     route = PlaneRoute::in_strips;
-    bytes.side = std::min(bytes.extent, tuning.src_piece_bytes);
+    bytes.side =
+        std::min({bytes.extent, tuning.src_piece_bytes, tuning.long_box_bytes / count / tuning.dst_piece_bytes});
     groups.side = groups.extent < 2 * tuning.dst_piece_bytes && groups.extent <= max_strip_groups
                       ? groups.extent
                       : tuning.dst_piece_bytes;
