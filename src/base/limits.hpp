@@ -16,4 +16,7 @@ int64_t quota_cores(const std::string& root = "");
 // The cores that the calling thread may run on.
 int64_t allowed_cores();
 
+// The size of a core's second-level cache, or 0 if the C library does not know it.
+int64_t second_level_cache_bytes();
+
 }  // namespace cornerturn

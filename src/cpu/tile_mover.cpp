@@ -39,7 +39,7 @@ class TileMover {
     TileRanges place = place_of(tiles.begin);
     for (int64_t left = tiles.count; left > 1; --left) {
       const TileRanges next = place_after(place);
-      if (tiling_.prefetched) look_ahead(next);
+      if (tiling_.prefetched && !(packs_ && tiling_.packing_fetches)) look_ahead(next);
       move(place);
       if (tiling_.prefetched) lookahead_.finish();
       place = next;
@@ -144,7 +144,7 @@ class TileMover {
     const int64_t pitch_bytes = tiling_.packed_pitch_bytes;
     if (!packs_) return;
     const int64_t row_bytes = tile.cols * tile.run_bytes;
-    // The prefetched rows have pushed each other out to the last-level cache, so each is called back shortly before.
+    // Even if prefetched, crowded rows are no nearer than the last-level cache. So each is called shortly before.
     constexpr int64_t rows_ahead = 4;
     const auto row_at = [&](int64_t row) {
       return tile.src + tile.src_planes[0] + tile.src_rows[std::min(row, tile.rows - 1)];

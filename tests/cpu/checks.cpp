@@ -88,6 +88,7 @@ cpu::Tuning random_tuning(const cpu::Kernels& kernels, Random& random) {
   if (random.one_in(2)) tuning.small_matrix_bytes = 0;
   if (random.one_in(4)) tuning.probe_from_bytes = 0;
   tuning.crowded_pitch_bytes = random.one_of({64, 4096});
+  tuning.cache_way_bytes = random.one_of({0, 64, 16 << 10});
   tuning.cold_latency_ns = random.one_of({INT64_MIN, INT64_MAX});
   tuning.boxes_from_cycles = random.one_of({0, 0, INT64_MAX});
 

@@ -103,6 +103,24 @@ TEST(CpuKernels, CrowdedRowsArePacked) {
   }
 }
 
+TEST(CpuKernels, TilesHaveNoMoreRowsThanTheCacheHoldsOrElseArePacked) {
+  if (cpu::best_kernels().stream == nullptr) GTEST_SKIP() << "Nothing is packed without streaming stores.";
+  cpu::Tuning tuning = streaming_tuning(cpu::best_kernels());
+  tuning.cache_way_bytes = 16 << 10;
+  tuning.whole_piece_bytes = 0;
+  // Rows about 8 KiB apart take turns between two sets of sixteen lines. One step of bytes needs 64 rows.
+  for (const int64_t element_bytes : {1, 2, 4}) {
+    for (const int64_t pitch_bytes : {8192 - element_bytes, -8192 - element_bytes, 3 * 8192 + element_bytes}) {
+      Case test = dense_case({301, 200}, {1, 0}, element_bytes);
+      test.src.strides_bytes = {pitch_bytes, element_bytes};
+      const cpu::Tiling tiling = tiling_of(test, tuning);
+      EXPECT_EQ(tiling.tile_rows, element_bytes == 1 ? 301 : 32) << test.text();
+      EXPECT_EQ(tiling.packs_rows_at(0) && tiling.packing_fetches, element_bytes == 1) << test.text();
+      EXPECT_EQ(check_permute(test, tuning, 2), "");
+    }
+  }
+}
+
 TEST(CpuKernels, CrowdedBytesArePackedUnlessTheirRowsStartOnLines) {
   if (cpu::best_kernels().stream == nullptr) GTEST_SKIP() << "Nothing is packed without streaming stores.";
   for (const int64_t misalignment : {0, 16}) {

@@ -1,5 +1,7 @@
 #include "cpu/plan/tiling.hpp"
 
+#include <numeric>
+
 #include "cpu/line_writer.hpp"
 #include "cpu/lookahead.hpp"
 
@@ -15,10 +17,23 @@ bool crowds_cache_sets(const Tiling& tiling) {
   return tiling.cols.extent() * tiling.run_bytes >= line_bytes && stride_bytes % crowding_stride_bytes == 0;
 }
 
+// How many of the source's rows the second-level cache holds at once, if that is a limit.
+std::optional<int64_t> count_cached_rows(const Tiling& tiling, const Tuning& tuning) {
+  const Axis& row = tiling.rows.first();
+  if (tuning.cache_way_bytes == 0 || !is_crowded(row.src_stride_bytes)) return std::nullopt;
+  const int64_t pitch_bytes = round_down(std::abs(row.src_stride_bytes) + line_bytes / 2, line_bytes);
+  const int64_t count = tuning.cache_ways * tuning.cache_way_bytes / std::gcd(pitch_bytes, tuning.cache_way_bytes);
+  return count < row.extent ? std::optional(count) : std::nullopt;
+}
+
 // Few loads from one cache set can be under way at once. So short runs, of which a kernel's step needs many rows, are
-// better fetched along each row. Bytes need so many that half the pitch crowds them.
+// better fetched along each row. Bytes need so many that half the pitch crowds them. Tiles that are fitted to the cache
+// need this only where they overflow it.
 void pack_crowded_rows(Tiling& tiling, const Tuning& tuning) {
-  const bool crowded = is_crowded(tiling.rows.first().src_stride_bytes * (tiling.run_bytes == 1 ? 2 : 1));
+  const bool overflows = tiling.tile_rows > count_cached_rows(tiling, tuning).value_or(INT64_MAX);
+  const bool crowded = tuning.cache_way_bytes > 0
+                           ? overflows
+                           : is_crowded(tiling.rows.first().src_stride_bytes * (tiling.run_bytes == 1 ? 2 : 1));
   if (!tiling.prefetched || (tiling.whole_lines && !tiling.crowded_lines) || tiling.words == nullptr ||
       tiling.weave != nullptr || tiling.tile_planes > 1 || tiling.run_bytes > tuning.packed_run_bytes ||
       tiling.tile_rows < tiling.words->line_runs() || !crowded) {
@@ -30,6 +45,7 @@ void pack_crowded_rows(Tiling& tiling, const Tuning& tuning) {
   const int64_t cols = round_down((lines - 1) * line_bytes / tiling.run_bytes, tiling.words->line_runs());
   tiling.tile_cols = std::min(tiling.tile_cols, cols);
   tiling.packed_pitch_bytes = odd_lines(tiling.tile_cols * tiling.run_bytes + block_bytes);
+  tiling.packing_fetches = overflows;
   assert(tiling.tile_rows * tiling.packed_pitch_bytes <= max_packed_bytes);
 }
 
@@ -54,8 +70,14 @@ void choose_tile(Tiling& tiling, const Tuning& tuning) {
     const int64_t parts = ceil_div(extent, round_down(std::min(piece_bytes / run_bytes, most), step));
     return std::min(extent, round_up(ceil_div(extent, parts), step));
   };
-  const int64_t most_piece_bytes = (tiling.streamed ? tuning.max_streamed_rows : tuning.max_cut_rows) * run_bytes;
-  tiling.tile_rows = side_for(rows, std::min(choose_dst_piece_bytes(tiling, tuning), most_piece_bytes), max_tile_side);
+  int64_t most_rows = tiling.streamed ? tuning.max_streamed_rows : tuning.max_cut_rows;
+  // If not even one step's rows stay in the cache, a staged tile keeps its height and is packed.
+  if (const auto cached = count_cached_rows(tiling, tuning);
+      cached && tiling.prefetched && (*cached >= step || tiling.whole_lines)) {
+    most_rows = std::min(most_rows, *cached);
+  }
+  tiling.tile_rows =
+      side_for(rows, std::min(choose_dst_piece_bytes(tiling, tuning), most_rows * run_bytes), max_tile_side);
 
   const int64_t most_cols = std::min(max_tile_side, tuning.max_tile_bytes / (tiling.tile_rows * run_bytes));
   tiling.tile_cols =

@@ -37,6 +37,7 @@ struct Tiling : Grouping {
   int64_t writer_slots = 1;
   int64_t packed_pitch_bytes = 0;  // if set, a tile's source rows are first copied to a buffer, this far apart
   bool converts_rows = false;      // instead of copying them, and only as many columns at once as leave a line spare
+  bool packing_fetches = false;    // in place of the lookahead, whose lines would push each other out of the cache
 
   int64_t tile_rows = 1;
   int64_t tile_cols = 1;

@@ -3,6 +3,9 @@
 // for boxes, packing, probing and the sweep on Zen 3.
 #pragma once
 
+#include <bit>
+
+#include "base/limits.hpp"
 #include "cpu/kernels.hpp"
 #include "in_place/plan.hpp"
 
@@ -26,6 +29,8 @@ struct Tuning {
   int64_t crowded_aligned_dst_piece_bytes = 256;
   int64_t packed_run_bytes = 8;       // such rows go through a buffer if runs are at most this long
   int64_t crowded_pitch_bytes = 512;  // aligned columns that are a multiple of this apart get longer pieces
+  int64_t cache_way_bytes = 0;        // if set, tiles are fitted to a cache in which lines this far apart share a set
+  int64_t cache_ways = 16;            // the lines of such a set
   int64_t max_cut_rows = 256;
   int64_t max_streamed_rows = 384;         // the same, with streaming stores; more would leave a packed tile too narrow
   int64_t src_piece_bytes = 1024;          // contiguous in the source
@@ -99,12 +104,16 @@ inline bool is_intel() {
 
 inline Tuning machine_tuning() {
   Tuning tuning;
-  // Intel Xeon (Sapphire Rapids): its last-level cache is hardly faster than memory, and absorbs crowded sets poorly.
+  // Intel Xeon: its last-level cache is hardly faster than memory, and absorbs crowded sets poorly. The first figures
+  // were chosen on Sapphire Rapids, and the last three on Ice Lake.
   if (is_intel()) {
     tuning.stream_from_bytes = tuning.stream_crowded_from_bytes = 1 << 20;
     tuning.crowded_dst_piece_bytes = 256;
     tuning.crowded_aligned_dst_piece_bytes = 128;
-    tuning.crowded_pitch_bytes = INT64_MAX;  // It has been timed only without that kernel.
+    tuning.crowded_pitch_bytes = INT64_MAX;
+    tuning.max_streamed_rows = 128;
+    tuning.cache_way_bytes =
+        static_cast<int64_t>(std::bit_floor<uint64_t>(second_level_cache_bytes() / tuning.cache_ways));
   }
   return tuning;
 }
