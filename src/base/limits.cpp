@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <functional>
 
@@ -96,7 +97,9 @@ int64_t allowed_cores() {
 
 int64_t second_level_cache_bytes() {
 #ifdef _SC_LEVEL2_CACHE_SIZE
-  static const int64_t bytes = std::max<int64_t>(0, sysconf(_SC_LEVEL2_CACHE_SIZE));
+  // Kept, because older C libraries ask the processor each time, and without a guard that a fork() could leave locked.
+  static constinit std::atomic<int64_t> bytes{-1};
+  if (bytes < 0) bytes = std::max<int64_t>(0, sysconf(_SC_LEVEL2_CACHE_SIZE));
   return bytes;
 #else
   return 0;
