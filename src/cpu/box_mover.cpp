@@ -260,7 +260,7 @@ class BoxMover {
   void assemble(const std::byte* src, std::byte* dst) {
     std::byte* const read_into = boxing_.transposed ? packed_.data() : dst;
     if (shuffle_) shuffle_->run(src, read_into, lookahead_);
-    if (boxing_.reader == Reader::runs) copy_runs(runs_, read_run_bytes_, src, read_into, lookahead_);
+    if (boxing_.reader == Reader::runs) copy_runs(runs_, read_run_bytes_, src, read_into, *tuning_.kernels, lookahead_);
     if (!boxing_.transposed) return;
     const bool packed = boxing_.reader != Reader::none;
     tiles_.tiling.src_span.end = packed ? max_box_bytes + line_bytes : src_end_ - src;
@@ -268,7 +268,7 @@ class BoxMover {
   }
 
   void write(std::byte* dst) {
-    if (!boxing_.streamed) return copy_runs(pieces_, piece_bytes_, staging_.data(), dst, lookahead_);
+    if (!boxing_.streamed) return copy_runs(pieces_, piece_bytes_, staging_.data(), dst, *tuning_.kernels, lookahead_);
     const Axis& axis = pieces_.first();
     writer_.next_slot = 0;
     pieces_.for_each_stretch({0, pieces_.extent()}, [&](Stretch pieces) {

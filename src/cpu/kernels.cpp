@@ -97,6 +97,7 @@ constexpr Kernels make_kernels() {
       .stream = stream_pieces,
       .copy = hop,
       .streamed_copy = streamed_hop,
+      .fill = fill,
   };
   (add_word_kernels<run_bytes>(set), ...);
   return set;

@@ -104,6 +104,9 @@ using HopKernel = void (*)(std::byte* dst, const std::byte* src, int64_t bytes, 
 // With no vector instructions of its own. It prefetches one line.
 void copy_bytes(std::byte* dst, const std::byte* src, int64_t bytes, const std::byte* ahead);
 
+// Copies the runs along one axis.
+using AxisKernel = void (*)(Axis, int64_t run_bytes, const std::byte* src, std::byte* dst, Lookahead&);
+
 struct Kernels {
   const char* name;
   int64_t blocks_per_vector = 0;
@@ -113,6 +116,7 @@ struct Kernels {
   void (*stream)(LineWriter&, const Pieces&, Lookahead&) = nullptr;
   HopKernel copy = copy_bytes;
   HopKernel streamed_copy = copy_bytes;  // the caller fences
+  AxisKernel fill = nullptr;             // only where is_fill() holds
 
   // Null if no kernel takes runs of this size.
   [[nodiscard]] const WordKernels* words_for(int64_t run_bytes) const {
@@ -132,10 +136,11 @@ void move_tile(const Tile& tile, const Kernels& kernels, const WordKernels* word
 
 // Moves any tile, run by run, with no vector instructions of its own.
 void move_runs(const Tile& tile);
-// The same for every index of a group of axes.
-void copy_runs(const AxisGroup& axes, int64_t run_bytes, const std::byte* src, std::byte* dst, Lookahead& lookahead);
+// The same for every index of a group of axes. It takes only `fill` from the kernels.
+void copy_runs(const AxisGroup& axes, int64_t run_bytes, const std::byte* src, std::byte* dst, const Kernels& kernels,
+               Lookahead& lookahead);
 
-// Whether a first axis repeats one run into a long range, which copy_runs then writes a block at a time.
+// Whether a first axis repeats one run into a long range, which copy_runs then writes a vector at a time.
 bool is_fill(const Axis& axis, int64_t run_bytes);
 
 using KernelSets = SmallVector<const Kernels*, 4>;

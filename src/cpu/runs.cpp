@@ -89,29 +89,9 @@ void copy_evenly(const Axis axis, int64_t run_bytes, const std::byte* src, std::
   }
 }
 
-// Stores after the first are aligned, and the last moves back to end with the range.
-void fill(const Axis axis, int64_t run_bytes, const std::byte* src, std::byte* dst, Lookahead& lookahead) {
-  const int64_t bytes = axis.extent * run_bytes;
-  lookahead.advance(bytes);
-  if (run_bytes == 1) {
-    std::memset(dst, std::to_integer<int>(*src), bytes);
-    return;
-  }
-  uint64_t word = 0;
-  for (int i = 0; i < 8; i += 2) std::memcpy(reinterpret_cast<std::byte*>(&word) + i, src + (i & (run_bytes - 1)), 2);
-  const uint64_t block[2] = {word, word};
-  std::memcpy(dst, block, block_bytes);
-#pragma GCC unroll 4
-  for (auto at = static_cast<int64_t>(-address_of(dst) % block_bytes) & -run_bytes; at < bytes - block_bytes;
-       at += block_bytes) {
-    std::memcpy(dst + at, block, block_bytes);
-  }
-  std::memcpy(dst + bytes - block_bytes, block, block_bytes);
-}
-
 struct RunLoops {
   void (*tile)(Tile);
-  void (*axis)(Axis, int64_t, const std::byte*, std::byte*, Lookahead&);
+  AxisKernel axis;
 };
 
 template <auto copy>
@@ -150,8 +130,10 @@ bool is_fill(const Axis& axis, int64_t run_bytes) {
          axis.extent * run_bytes >= 4 * line_bytes;
 }
 
-void copy_runs(const AxisGroup& axes, int64_t run_bytes, const std::byte* src, std::byte* dst, Lookahead& lookahead) {
-  const auto loop = is_fill(axes.first(), run_bytes) ? fill : loops_for(run_bytes).axis;
+void copy_runs(const AxisGroup& axes, int64_t run_bytes, const std::byte* src, std::byte* dst, const Kernels& kernels,
+               Lookahead& lookahead) {
+  const AxisKernel loop =
+      kernels.fill != nullptr && is_fill(axes.first(), run_bytes) ? kernels.fill : loops_for(run_bytes).axis;
   axes.for_each_stretch({0, axes.extent()}, [&](Stretch stretch) {
     loop(axes.first(), run_bytes, src + stretch.src_offset_bytes, dst + stretch.dst_offset_bytes, lookahead);
   });

@@ -1,8 +1,22 @@
-// Copies pieces, most with streaming stores. kernels.cpp includes this once for each instruction set.
+// Copies and fills pieces, most with streaming stores. kernels.cpp includes this once for each instruction set.
 
-HWY_INLINE void stream_line(const std::byte* src, std::byte* dst) {
+// On Intel, a load waits for an earlier streaming store to the same place in any page. That holds up every line if the
+// destination lies just past the source within their pages, as malloc() often has it. So a group's loads all go first.
+constexpr int64_t group_bytes = 4 * line_bytes;
+
+template <int64_t bytes>
+HWY_INLINE void stream_at_once(const std::byte* src, std::byte* dst) {
+  hn::Vec<Bytes> vectors[bytes / vector_bytes];
   CORNERTURN_UNROLL
-  for (int i = 0; i < line_bytes; i += vector_bytes) stream(load(Bytes(), src + i), dst + i);
+  for (int i = 0; i < bytes / vector_bytes; ++i) vectors[i] = load(Bytes(), src + i * vector_bytes);
+  CORNERTURN_UNROLL
+  for (int i = 0; i < bytes / vector_bytes; ++i) stream(vectors[i], dst + i * vector_bytes);
+}
+
+HWY_INLINE void stream_lines(const std::byte* src, std::byte* dst, int64_t bytes) {
+  int64_t done = 0;
+  for (; done + group_bytes <= bytes; done += group_bytes) stream_at_once<group_bytes>(src + done, dst + done);
+  for (; done < bytes; done += line_bytes) stream_at_once<line_bytes>(src + done, dst + done);
 }
 
 // Streams the line whose first `held_bytes` come from `held`, and the rest from the same places in `rest`.
@@ -32,7 +46,8 @@ HWY_INLINE void stream_piece(LineWriter& writer, int64_t slot, const std::byte* 
   while (done < lines_end) {
     const int64_t burst_end = std::min(done + burst_bytes, lines_end);
     lookahead.advance(burst_end - done);
-    for (; done < burst_end; done += line_bytes) stream_line(src + done, dst + done);
+    stream_lines(src + done, dst + done, burst_end - done);
+    done = burst_end;
   }
   if (done < bytes) {
     writer.release(slot);
@@ -70,9 +85,31 @@ void hop(std::byte* dst, const std::byte* src, int64_t bytes, const std::byte* a
 void streamed_hop(std::byte* dst, const std::byte* src, int64_t bytes, const std::byte* ahead) {
   int64_t done = std::min(bytes, static_cast<int64_t>(-address_of(dst) % line_bytes));
   if (done > 0) copy_bytes(dst, src, done, ahead);
-  for (; done + line_bytes <= bytes; done += line_bytes) {
-    prefetch(address_of(ahead) + done);
-    stream_line(src + done, dst + done);
+  while (done + line_bytes <= bytes) {
+    const int64_t lines_bytes = std::min(group_bytes, (bytes - done) & -line_bytes);
+    for (int64_t k = 0; k < lines_bytes; k += line_bytes) prefetch(address_of(ahead) + done + k);
+    stream_lines(src + done, dst + done, lines_bytes);
+    done += lines_bytes;
   }
   if (done < bytes) copy_bytes(dst + done, src + done, bytes - done, ahead + done);
+}
+
+// Stores after the first are aligned, and the last moves back to end with the range.
+void fill(const Axis axis, int64_t run_bytes, const std::byte* src, std::byte* dst, Lookahead& lookahead) {
+  const int64_t bytes = axis.extent * run_bytes;
+  lookahead.advance(bytes);
+  if (run_bytes == 1) {
+    std::memset(dst, std::to_integer<int>(*src), bytes);
+    return;
+  }
+  uint64_t word = 0;
+  for (int i = 0; i < 8; i += 2) std::memcpy(reinterpret_cast<std::byte*>(&word) + i, src + (i & (run_bytes - 1)), 2);
+  const auto words = hn::BitCast(Bytes(), hn::Set(hn::ScalableTag<uint64_t>(), word));
+  store(words, Bytes(), dst);
+#pragma GCC unroll 4
+  for (auto at = static_cast<int64_t>(-address_of(dst) % vector_bytes) & -run_bytes; at < bytes - vector_bytes;
+       at += vector_bytes) {
+    store(words, Bytes(), dst + at);
+  }
+  store(words, Bytes(), dst + bytes - vector_bytes);
 }

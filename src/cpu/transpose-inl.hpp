@@ -237,7 +237,7 @@ void stream_crowded_lines(const Tile& tile) {
     for (const int end = std::min(held_col + cols, line_runs); held_col < end; ++held_col) {
       const std::byte* const from = buffers[1 - filling] + held_col * crowded_piece_bytes;
       std::byte* const to = held.dst + held.dst_cols[held_col];
-      for (int64_t k = 0; k < held_bytes; k += line_bytes) stream_line(from + k, to + k);
+      stream_lines(from, to, held_bytes);
     }
   };
   for (int64_t row = 0; row < tile.rows; row += piece_lines * line_runs) {
