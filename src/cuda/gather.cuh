@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
 #include "cuda/plan/tile_layout.hpp"
 #include "cuda/primitives.cuh"
@@ -108,21 +109,61 @@ CORNERTURN_DEVICE Vector load_spliced(uint32_t address, int jump, int bytes) {
   const Vector rest = load_shifted(address + jump);
   CORNERTURN_UNROLL
   for (int k = 0; k < 4; ++k) {
-    const int kept = std::clamp(bytes - 4 * k, 0, 4);
-    vector.parts[k] = pick_bytes(vector.parts[k], rest.parts[k], 0x3210 | (0x4444 << 4 * kept & 0xffff));
+    const int before = std::clamp(bytes - 4 * k, 0, 4);
+    vector.parts[k] = pick_bytes(vector.parts[k], rest.parts[k], 0x3210 | (0x4444 << 4 * before & 0xffff));
   }
   return vector;
 }
 
-// The vector that starts at word `position` of the output run whose first word is at `image`.
+// Gathers one lane's vectors, taking their words in the order k ^ rotation.
 template <class Word>
-CORNERTURN_DEVICE Vector gather_vector(const TileLayout& layout, int memory, int image, int position, int rotation) {
-  constexpr int count = vector_bytes / sizeof(Word);
-  // A vector crosses the end of the long terms' periods once at most, so those are found only for its two ends.
-  int start = static_cast<int>(shared_address(image)) + position * layout.step_bytes;
-  int jump = 0;
-  int jumps_at = count;
-  if constexpr (count > 2) {
+class WideGather {
+ public:
+  CORNERTURN_DEVICE explicit WideGather(int rotation) : rotation_(rotation) {}
+
+  // The vector that starts at word `position` of the output run whose first word is at `image`.
+  CORNERTURN_DEVICE Vector operator()(const TileLayout& layout, int memory, int image, int position) const {
+    const int start = static_cast<int>(shared_address(image)) + position * layout.step_bytes;
+    int addresses[count];
+    CORNERTURN_UNROLL
+    for (int k = 0; k < count; ++k) addresses[k] = start + (k ^ rotation_) * layout.step_bytes;
+    CORNERTURN_NO_UNROLL
+    for (int t = 0; t < layout.term_count; ++t) {
+      const auto term = load_shared<PhasedTerm>(term_offset(memory, t));
+      CORNERTURN_UNROLL
+      for (int k = 0; k < count; ++k) addresses[k] += term.offset(position + (k ^ rotation_));
+    }
+    Word words[count];
+    CORNERTURN_UNROLL
+    for (int k = 0; k < count; ++k) words[k] = load_shared_at<Word>(addresses[k]);
+    return undo_rotation<Word>(pack(words), rotation_ * static_cast<int>(sizeof(Word)));
+  }
+
+ private:
+  static constexpr int count = vector_bytes / sizeof(Word);
+  int rotation_;
+};
+
+// The same for 1 and 2-byte words, where instructions set the pace. Whole warps construct it.
+//
+// A vector passes the end of the long terms' periods once at most, so its addresses make one jump. Each word has a
+// 16-bit mark: 256 plus its distance from the first word after the jump. The mark's low byte, read with a sign, counts
+// steps from that word, and its high byte says whether to jump. So one dot product of the two gives the address.
+template <class Word>
+class NarrowGather {
+ public:
+  CORNERTURN_DEVICE explicit NarrowGather(int rotation)
+      : first_marks_(kept(256 * both + (rotation | (rotation ^ 1) << 16))) {
+    CORNERTURN_UNROLL
+    for (int bit = 0; bit < pair_bits; ++bit) mark_steps_[bit] = kept(((rotation ^ 2 << bit) - rotation) * both);
+    const int bytes = rotation * word_bytes;
+    unrotation_ = kept((0x5410 ^ 0x1111 * ((bytes & 1) | (bytes & 2) << 1)) | bytes << 16);
+  }
+
+  CORNERTURN_DEVICE Vector operator()(const TileLayout& layout, int memory, int image, int position) const {
+    int start = static_cast<int>(shared_address(image)) + position * layout.step_bytes;
+    int jump = 0;
+    int jumps_at = 0;
     CORNERTURN_NO_UNROLL
     for (int t = layout.term_count - 1; t >= layout.short_terms; --t) {
       const auto term = load_shared<PhasedTerm>(term_offset(memory, t));
@@ -130,32 +171,63 @@ CORNERTURN_DEVICE Vector gather_vector(const TileLayout& layout, int memory, int
       const int last = term.period_words.divide(position + term.phase_words + count - 1);
       start += first * term.delta_bytes;
       jump += (last - first) * term.delta_bytes;
-      jumps_at = last * term.period - position - term.phase_words;
+      jumps_at = std::max(0, last * term.period - position - term.phase_words);
     }
-  }
-  if constexpr (sizeof(Word) < bank_bytes) {
-    if (layout.has_pieces != 0) return load_spliced(start, jump, jumps_at * static_cast<int>(sizeof(Word)));
-  }
-  int addresses[count];
-  CORNERTURN_UNROLL
-  for (int k = 0; k < count; ++k) addresses[k] = start + (k ^ rotation) * layout.step_bytes;
-  if (count > 2 && layout.short_terms < layout.term_count) {
+    if (layout.has_pieces != 0) return load_spliced(start, jump, jumps_at * word_bytes);
+
+    int marks[count / 2] = {first_marks_ - jumps_at * both};
     CORNERTURN_UNROLL
-    for (int k = 0; k < count; ++k) {
-      if ((k ^ rotation) >= jumps_at) addresses[k] += jump;
+    for (int bit = 0; bit < pair_bits; ++bit) {
+      CORNERTURN_UNROLL
+      for (int pair = 0; pair < 1 << bit; ++pair) marks[pair + (1 << bit)] = marks[pair] + mark_steps_[bit];
     }
-  }
-  CORNERTURN_NO_UNROLL
-  for (int t = 0; t < layout.short_terms; ++t) {
-    const auto term = load_shared<PhasedTerm>(term_offset(memory, t));
+    const auto add_mark = [&](int sum, uint32_t weights, int k) { return add_dot(sum, weights, marks[k / 2], k % 2); };
+    const uint32_t weights = pick_bytes(layout.step_bytes, jump, 0x5410);
+    int addresses[count];
     CORNERTURN_UNROLL
-    for (int k = 0; k < count; ++k) addresses[k] += term.offset(position + (k ^ rotation));
+    for (int k = 0; k < count; ++k) addresses[k] = add_mark(start + jumps_at * layout.step_bytes, weights, k);
+    // Weights have 16 bits, which are too few in the largest tiles.
+    if (const uint32_t upper = pick_bytes(layout.step_bytes + 0x8000, jump + 0x8000, 0x7632); upper != 0) {
+      CORNERTURN_UNROLL
+      for (int k = 0; k < count; ++k) addresses[k] += add_mark(0, upper, k) * 0x10000;
+    }
+    CORNERTURN_NO_UNROLL
+    for (int t = 0; t < layout.short_terms; ++t) {
+      const auto term = load_shared<PhasedTerm>(term_offset(memory, t));
+      const int origin = position + jumps_at + term.phase_words;
+      CORNERTURN_UNROLL
+      for (int k = 0; k < count; ++k)
+        addresses[k] += term.period_words.divide(add_mark(origin, 1, k)) * term.delta_bytes;
+    }
+    return load(addresses);
   }
-  Word words[count];
-  CORNERTURN_UNROLL
-  for (int k = 0; k < count; ++k) words[k] = load_shared_at<Word>(addresses[k]);
-  return undo_rotation<Word>(pack(words), rotation * static_cast<int>(sizeof(Word)));
-}
+
+ private:
+  static constexpr int word_bytes = sizeof(Word);
+  static constexpr int count = vector_bytes / word_bytes;
+  static constexpr int pair_bits = word_bytes == 1 ? 3 : 2;
+  static constexpr int both = 0x10001;  // A register holds the marks of a pair of words.
+
+  [[nodiscard]] CORNERTURN_DEVICE Vector load(const int (&addresses)[count]) const {
+    uint32_t halves[8];
+    CORNERTURN_UNROLL
+    for (int k = 0; k < count; k += 2 / word_bytes) {
+      uint32_t& half = halves[k * word_bytes / 2] = load_shared_at<Word>(addresses[k]);
+      if constexpr (word_bytes == 1) half = pick_bytes(half, load_shared_at<Word>(addresses[k + 1]), 0x40);
+    }
+    Vector vector;
+    CORNERTURN_UNROLL
+    for (int k = 0; k < 4; ++k) vector.parts[k] = pick_bytes(halves[2 * k], halves[2 * k + 1], unrotation_);
+    return undo_rotation<uint32_t>(vector, unrotation_ >> 16);
+  }
+
+  int first_marks_;
+  int mark_steps_[pair_bits];  // what each bit of a pair's index adds to its marks
+  int unrotation_;             // the selector that joins two halves in their true order, then the rotation in bytes
+};
+
+template <class Word>
+using Gather = std::conditional_t<(sizeof(Word) < bank_bytes), NarrowGather<Word>, WideGather<Word>>;
 
 template <class Word>
 struct Bundle {

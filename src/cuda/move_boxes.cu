@@ -76,6 +76,12 @@ move_boxes_kernel(CORNERTURN_ARGUMENTS(MoveBoxes) job) {
     if (from.present[k]) words[k] = load_global<Word>(src + static_cast<int32_t>(from.memory[k]));
   }
   const Places<count> to(layout.out, layout.words);
+  if (layout.prefetches != 0) {
+    CORNERTURN_UNROLL
+    for (int k = 0; k < count; ++k) {
+      if (to.present[k]) prefetch_sector(dst + to.memory[k]);
+    }
+  }
   CORNERTURN_UNROLL
   for (int k = 0; k < count; ++k) {
     if (from.present[k]) store_shared(static_cast<int>(from.image[k]), words[k]);

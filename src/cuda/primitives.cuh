@@ -34,6 +34,13 @@ CORNERTURN_DEVICE void sync_block() { __syncthreads(); }
 CORNERTURN_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
   return __byte_perm(low, high, selector);
 }
+// Adds the dot product of two 16-bit weights with the two bytes in one half of `bytes`. All four have signs.
+CORNERTURN_DEVICE int add_dot(int sum, uint32_t weights, int bytes, int half) {
+  return half == 0 ? __dp2a_lo(static_cast<int>(weights), bytes, sum)
+                   : __dp2a_hi(static_cast<int>(weights), bytes, sum);
+}
+// For a whole warp. Returns the value, but hides its origin, or else the assembler works it out anew within each loop.
+CORNERTURN_DEVICE int kept(int value) { return __shfl_xor_sync(~0U, value, 0); }
 
 template <class T>
 CORNERTURN_DEVICE T* global_pointer(Address address) {

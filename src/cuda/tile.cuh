@@ -7,6 +7,8 @@
 // Banks:  an odd pitch, and each lane starts its vector at a different word (cuda/plan/tile_lanes.hpp).
 #pragma once
 
+#include <bit>
+
 #include "cuda/gather.cuh"
 
 namespace cornerturn::cuda {
@@ -47,8 +49,9 @@ struct alignas(vector_bytes) TileRecord {
   int in_words;    // in each input run
   int out_words;   // in each output run, with the halo
   int halo_words;  // 0 in the first tile
-  bool first;      // along the output range
-  bool last;
+  // Windows move back to a multiple of these plus one. They are 0 at the ends of the output range, which stay put.
+  uint16_t begin_mask;
+  uint16_t end_mask;
 };
 static_assert(sizeof(TileRecord) == tile_record_bytes);
 
@@ -110,8 +113,8 @@ CORNERTURN_DEVICE void prepare_tile(const TileLayout& layout, const TilePlace& p
   tile.out_runs = layout.out.core_runs * (shared ? 1 : in_count);
   tile.out_words = out_count * layout.out.core_words;
   tile.halo_words = halo * layout.out.core_words;
-  tile.first = place.out_tile == 0;
-  tile.last = out_start + layout.out.range_step >= layout.out.range_extent;
+  tile.begin_mask = place.out_tile == 0 ? 0 : layout.window_mask;
+  tile.end_mask = out_start + layout.out.range_step >= layout.out.range_extent ? 0 : layout.window_mask;
   tile.memory = memory_of_tile(layout, number);
   const Address first_run = tile.src + locate_run(layout, layout.in, layout.out, tile.out_first, 0).offset_bytes;
   tile.image = tile.memory + layout.memory.image + static_cast<int>(first_run % line_bytes);
@@ -256,9 +259,8 @@ CORNERTURN_DEVICE Window window_of(const TileLayout& layout, const TileRecord& t
     const uint32_t low_bits = static_cast<uint32_t>(run.address) + position * static_cast<uint32_t>(sizeof(Word));
     return position - static_cast<int>((low_bits & mask) / sizeof(Word));
   };
-  return {moved_back(tile.halo_words, layout.vector_mask),
-          moved_back(tile.halo_words, tile.first ? 0 : layout.window_mask),
-          moved_back(tile.out_words, tile.last ? 0 : layout.window_mask)};
+  return {moved_back(tile.halo_words, layout.vector_mask), moved_back(tile.halo_words, tile.begin_mask),
+          moved_back(tile.out_words, tile.end_mask)};
 }
 
 template <class Word, class Destination>
@@ -266,11 +268,9 @@ CORNERTURN_DEVICE void store_vectors(const TileLayout& layout, const TileRecord&
   constexpr int words = vector_bytes / sizeof(Word);
   const Lanes& lanes = layout.lanes;
   const int own_bytes = (tile.out_words - tile.halo_words) * static_cast<int>(sizeof(Word));
-  const bool both_ends_move_alike = !tile.last && layout.halo > 0 && (own_bytes & layout.window_mask) == 0;
-  const int slack_bytes = both_ends_move_alike ? 0 : layout.vector_mask + 1 - layout.dst_alignment;
-  const int rounds = lanes.per_run_divisor.divide((own_bytes + slack_bytes) / vector_bytes + lanes.per_run - 1);
+  const int rounds = lanes.per_run_divisor.divide(most_vectors(layout, own_bytes, tile.end_mask) + lanes.per_run - 1);
   const int count = rounds * lanes.per_run * layout.out_runs;
-  const int rotation = lanes.rotation(thread_index() & 31, words);
+  const Gather<Word> gather(lanes.rotation(thread_index() & 31, words));
   CORNERTURN_NO_UNROLL
   for (int item = thread_index(); item < count; item += thread_count()) {
     const int group = lanes.per_run_divisor.divide(item);
@@ -281,8 +281,7 @@ CORNERTURN_DEVICE void store_vectors(const TileLayout& layout, const TileRecord&
     const Window window = window_of<Word>(layout, tile, run);
     const int position = window.origin + (item + (round - group) * lanes.per_run) * words;
     if (position < window.begin || position + words > window.end) continue;
-    destination.store(run.address + position * sizeof(Word), run.row,
-                      gather_vector<Word>(layout, tile.memory, run.image, position, rotation));
+    destination.store(run.address + position * sizeof(Word), run.row, gather(layout, tile.memory, run.image, position));
   }
 }
 
@@ -313,17 +312,19 @@ CORNERTURN_DEVICE void store_bundles(const TileLayout& layout, const TileRecord&
   }
 }
 
-// Each run has a vector's worth of threads for its first words, and as many for its last. A thread keeps its place in
-// the run, and stores that word of the runs in which it is no part of a whole vector. Windows that move are aligned.
+// Each end of a run that stays put has a vector's worth of threads; the others are aligned. A thread keeps its place in
+// the run, and stores that word of the runs in which it is no part of a whole vector.
 template <class Word, class Destination>
 CORNERTURN_DEVICE void store_ragged_ends(const TileLayout& layout, const TileRecord& tile,
                                          const Destination& destination) {
   constexpr int word_bytes = sizeof(Word);
   constexpr int words = vector_bytes / word_bytes;
-  const int lane = thread_index() % (2 * words);
+  constexpr int words_shift = std::countr_zero(unsigned{words});
+  const int lanes_shift = words_shift + (tile.begin_mask == 0 && tile.end_mask == 0 ? 1 : 0);
+  const int lane = (thread_index() & ((1 << lanes_shift) - 1)) + (tile.begin_mask == 0 ? 0 : words);
   const bool head = lane < words;
   const int position = head ? lane : tile.out_words - 2 * words + lane;
-  if (position < 0 || position >= tile.out_words || !(layout.halo == 0 || (head ? tile.first : tile.last))) return;
+  if (position < 0 || position >= tile.out_words) return;
   const int offset = image_offset(layout, tile.memory, position);
   // The word's vector starts before the run, or else ends after it, if the word's place in the vector is in this range.
   const int before_bytes = position * word_bytes;
@@ -331,7 +332,7 @@ CORNERTURN_DEVICE void store_ragged_ends(const TileLayout& layout, const TileRec
   const int begin = head ? before_bytes + 1 : 0;
   const int end = head ? vector_bytes : static_cast<int>(least(room_bytes, before_bytes + 1));
   CORNERTURN_NO_UNROLL
-  for (int index = thread_index() / (2 * words); index < tile.out_runs; index += thread_count() / (2 * words)) {
+  for (int index = thread_index() >> lanes_shift; index < tile.out_runs; index += thread_count() >> lanes_shift) {
     const auto run = load_shared<RunEntry>(tile.memory + layout.memory.out_table + index * table_entry_bytes);
     const Address address = run.address + before_bytes;
     const auto place = static_cast<int>(address % vector_bytes);
@@ -346,7 +347,7 @@ CORNERTURN_DEVICE void store_tile(const TileLayout& layout, const TileRecord& ti
   }
   store_vectors<Word>(layout, tile, destination);
   if constexpr (sizeof(Word) < vector_bytes) {
-    if (layout.ragged != 0 && (layout.halo == 0 || tile.first || tile.last)) {
+    if (layout.ragged != 0 && (tile.begin_mask == 0 || tile.end_mask == 0)) {
       store_ragged_ends<Word>(layout, tile, destination);
     }
   }

@@ -31,6 +31,11 @@ inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
   for (int k = 0; k < 4; ++k) picked |= static_cast<uint32_t>(bytes >> (selector >> 4 * k & 7) * 8 & 0xff) << 8 * k;
   return picked;
 }
+inline int add_dot(int sum, uint32_t weights, int bytes, int half) {
+  return sum + static_cast<int16_t>(weights) * static_cast<int8_t>(bytes >> 16 * half) +
+         static_cast<int16_t>(weights >> 16) * static_cast<int8_t>(bytes >> (16 * half + 8));
+}
+inline int kept(int value) { return value; }
 
 template <class T>
 T read_from(const void* bytes) {

@@ -59,7 +59,7 @@ TEST_F(Paths, EveryFrameWithRandomTiles) {
       if (layout.in_origin_words > 0) ++seen["reversed core"];
       if (std::abs(layout.in.stride_words) < layout.in.core_words) ++seen["overlap"];
       if (std::abs(layout.in.stride_words) > layout.in.core_words) ++seen["gaps"];
-      if (layout.term_count - layout.short_terms > 1) ++seen["long terms"];
+      if (layout.word_bytes < bank_bytes && layout.term_count - layout.short_terms > 1) ++seen["long terms"];
       if (layout.has_pieces != 0 && layout.term_count > 0) ++seen[text("pieces ", layout.word_bytes)];
       if (frame.broadcast_range) ++seen["broadcast"];
       if (layout.band_digit >= 0) ++seen["bands"];
@@ -90,9 +90,28 @@ TEST_F(Paths, BundlesOfNarrowWords) {
   EXPECT_GT(bundled, 15);
 }
 
+TEST_F(Paths, NarrowWordsWhoseStepOrJumpExceeds16Bits) {
+  for (const int64_t word_bytes : {1, 2}) {
+    for (const auto& [rows, row_bytes] : {std::pair{2, 33002}, {17, 2402}}) {
+      for (const bool reversed : {false, true}) {
+        Case test = dense_case({rows, row_bytes / word_bytes}, {1, 0}, word_bytes);
+        test.src.strides_bytes = {row_bytes + 1000, reversed ? -word_bytes : word_bytes};
+        const WordProblem words(test.problem(), alignment_for(test));
+        const TileSize whole{row_bytes / word_bytes, row_bytes / word_bytes, 0};
+        const auto plan = build_tile_plan(words, {make_frame(words, 0, 1, 1, 2), whole}, GpuFacts{});
+        ASSERT_TRUE(plan);
+        ASSERT_LT(plan->layout.terms[0].delta_bytes, INT16_MIN);
+        if (plan->shared_bytes() > cuda::facts_of(0).max_shared_bytes) continue;
+        ASSERT_EQ(check_plan(test, *plan), "") << describe(*plan);
+      }
+    }
+  }
+}
+
 TEST_F(Paths, Boxes) {
   Random random(6);
   int boxes = 0;
+  int prefetching = 0;
   for (int trial = 0; trial < effort(300, 1000); ++trial) {
     const Case test = random.one_in(2) ? random.strided(20000) : random.dense(20000);
     const WordProblem words(test.problem(), alignment_for(test));
@@ -102,8 +121,10 @@ TEST_F(Paths, Boxes) {
     if (!plan || plan->blocks > 200) continue;
     ASSERT_EQ(check_plan(test, *plan), "") << describe(*plan);
     ++boxes;
+    prefetching += plan->layout.prefetches;
   }
   EXPECT_GT(boxes, 200);
+  EXPECT_GT(prefetching, 20);
 }
 
 TEST_F(Paths, WordByWord) {

@@ -59,6 +59,31 @@ TEST(Planner, TheWorkedTileIsAsTheArchitecturePageSays) {
   EXPECT_EQ(plan->layout.term_count, 0);
 }
 
+TEST(Planner, LanesAllowForWindowsWhoseEndsMoveUnlike) {
+  const WordProblem words(dense_case({1001, 1001}, {1, 0}, 2).problem(), 128);
+  const auto lanes_per_run = [&](int64_t run_words) {
+    const TileChoice choice{.frame = make_frame(words, 0, 1, 0, 1), .size = {64, run_words, 32}, .lanes_per_run = 32};
+    return build_tile_plan(words, choice, {})->layout.lanes.per_run;
+  };
+  EXPECT_EQ(lanes_per_run(64), 8);
+  EXPECT_EQ(lanes_per_run(66), 10);  // A window of 132 bytes grows to as many as 160.
+}
+
+TEST(Planner, BoxesPrefetchOnlyWhereMostSectorsArePartlyWritten) {
+  const auto prefetches = [](int64_t run_words, int64_t pitch_words) {
+    Case test = dense_case({run_words, 5000}, {1, 0}, 4);
+    test.dst.strides_bytes = {4 * pitch_words, 4};
+    const WordProblem words(test.problem(), 128);
+    return build_box_plan(words, shape_box(words, {1024, 32, 4}), 4)->layout.prefetches != 0;
+  };
+  EXPECT_TRUE(prefetches(3, 4));
+  EXPECT_TRUE(prefetches(21, 35));
+  EXPECT_FALSE(prefetches(3, 3));
+  EXPECT_FALSE(prefetches(16, 32));
+  EXPECT_FALSE(prefetches(1001, 1500));
+  EXPECT_FALSE(prefetches(4, 16));  // Every second sector is untouched.
+}
+
 TEST(Planner, TilesFitTheGpu) {
   Random random(2);
   for (int trial = 0; trial < 1000; ++trial) {

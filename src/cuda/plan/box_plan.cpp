@@ -1,7 +1,10 @@
 #include "cuda/plan/box_plan.hpp"
 
 #include "base/text.hpp"
+#include "cuda/plan/footprint.hpp"
 #include "cuda/plan/tile_lanes.hpp"
+#include "cuda/plan/tuning.hpp"
+#include "problem/traffic.hpp"
 
 namespace cornerturn {
 namespace {
@@ -38,6 +41,16 @@ int32_t lay_out_image(const WordProblem& problem, const BoxExtents& extents, Ima
     bytes *= extents[axis];
   }
   return bytes;
+}
+
+// Memory must read a sector that is only partly written, and does so sooner if it is asked. But a prefetch is wasted on
+// a sector that is filled, and brings the neighbouring sector too.
+bool gains_from_prefetching(const WordProblem& problem) {
+  const BoxExtents all = whole_array(problem);
+  const float sectors = spread_of(problem, all, &Axis::dst_stride_bytes, sector_bytes);
+  return sectors >= gpu_tuning::least_prefetched_spread &&
+         spread_of(problem, all, &Axis::dst_stride_bytes, 2 * sector_bytes) <
+             gpu_tuning::most_prefetched_excess * sectors;
 }
 
 class OrderBuilder {
@@ -148,6 +161,7 @@ std::optional<BoxPlan> build_box_plan(const WordProblem& problem, const BoxExten
   in.finish(words_per_thread);
   out.finish(words_per_thread);
   if (plan.threads() > max_box_threads || plan.image_bytes > 48 << 10) return std::nullopt;
+  layout.prefetches = gains_from_prefetching(problem) ? 1 : 0;
   return plan;
 }
 
@@ -157,7 +171,8 @@ std::string describe(const BoxPlan& plan) {
     if (plan.extents[axis] > 1 || (axis == 0 && shape.empty())) shape.push_back(plan.extents[axis]);
   }
   return text("  A box has ", shape_text(shape), " words of ", size_text(plan.word_bytes), ", which ", plan.threads(),
-              " threads load in the source's order and store in the destination's.\n");
+              " threads load in the source's order and store in the destination's.\n",
+              plan.layout.prefetches != 0 ? "  The destination has gaps, so its sectors are prefetched.\n" : "");
 }
 
 }  // namespace cornerturn

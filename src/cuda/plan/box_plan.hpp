@@ -46,6 +46,7 @@ struct BoxDigit {
 struct BoxLayout {
   int32_t words;
   int32_t digit_count;
+  int32_t prefetches;  // the destination's sectors
   BoxOrder in;
   BoxOrder out;
   BoxDigit digits[max_box_digits];

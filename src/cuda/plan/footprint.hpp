@@ -34,4 +34,18 @@ struct Footprint {
   }
 };
 
+// The bytes of whole units that some words touch, for each of their own.
+inline float spread_of(const WordProblem& problem, const BoxExtents& extents, int64_t Axis::* side, int unit_bytes) {
+  auto bytes = static_cast<float>(problem.word_bytes);
+  for (const int32_t extent : extents) bytes *= static_cast<float>(extent);
+  return Footprint(problem, extents, side, unit_bytes).touched_bytes(problem.address_alignment) / bytes;
+}
+
+inline BoxExtents whole_array(const WordProblem& problem) {
+  BoxExtents extents;
+  for (const Axis& axis : problem.axes)
+    extents.push_back(static_cast<int32_t>(std::min<int64_t>(axis.extent, 1 << 30)));
+  return extents;
+}
+
 }  // namespace cornerturn

@@ -80,6 +80,7 @@ struct WordLosses {
   float written_sectors;  // the sectors that a warp's store touches
   float split_sectors;    // and those that a block fills only in part
   float dst_gaps;         // stores that must be merged take the time, and a barrier only interrupts them
+  float prefetched_gaps;  // the same, where their sectors are read beforehand
   float short_reads;      // short runs open more pages of memory, in arrays that outlast the cache
   float short_writes;
   float overlap;  // the last boxes repeat words

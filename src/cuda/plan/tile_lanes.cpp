@@ -17,9 +17,8 @@ constexpr Rotation no_rotation{5, 0};
 
 // Spreads lanes evenly over runs that are only a few vectors long.
 Lanes make_lanes(const TileLayout& layout, int most_per_run, Rotation rotation) {
-  const int64_t bytes = int64_t{layout.out.core_words} * layout.out.range_step * layout.word_bytes;
-  const int64_t slack = layout.halo > 0 ? 0 : layout.vector_mask + 1 - layout.dst_alignment;
-  const int64_t vectors = std::max<int64_t>(1, (bytes + slack) / vector_bytes);
+  const int bytes = layout.out.core_words * layout.out.range_step * layout.word_bytes;
+  const int64_t vectors = std::max(1, most_vectors(layout, bytes, layout.window_mask));
   const int64_t groups = ceil_div(vectors, most_per_run);
   const auto per_run = static_cast<int32_t>(groups == 1 ? vectors : round_up(ceil_div(vectors, groups), 2));
   return {per_run, SmallDivisor::of(per_run), rotation.down, rotation.up};

@@ -111,7 +111,7 @@ struct TileLayout {
 
   int32_t step_bytes;
   int32_t term_count;
-  int32_t short_terms;  // The periods of the others are no shorter than a vector.
+  int32_t short_terms;  // They come first. The periods of the others are no shorter than a vector.
   int32_t has_pieces;   // Narrow words are adjacent in the image too, in pieces no shorter than a vector.
   Term terms[max_terms];
 
@@ -125,6 +125,12 @@ struct TileLayout {
   int32_t band_tiles;
   Digit digits[max_digits];
 };
+
+// The most whole vectors in an output run of `bytes`, apart from its halo, whose end moves back by `end_mask`.
+CORNERTURN_ANYWHERE int most_vectors(const TileLayout& layout, int bytes, int end_mask) {
+  const bool both_ends_move_alike = end_mask != 0 && (bytes & end_mask) == 0;
+  return (bytes + (both_ends_move_alike ? 0 : layout.vector_mask + 1 - layout.dst_alignment)) / vector_bytes;
+}
 
 struct RunStart {
   int64_t offset_bytes;  // in memory

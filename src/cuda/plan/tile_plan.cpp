@@ -186,13 +186,9 @@ class TileBuilder {
   }
 
   void split_terms() {
-    const int words = vector_bytes / problem_.word_bytes;
-    const auto long_terms = static_cast<int>(std::count_if(layout_.terms, layout_.terms + layout_.term_count,
-                                                           [&](const Term& term) { return term.period >= words; }));
-    layout_.has_pieces = has_pieces(problem_, frame_) && long_terms == layout_.term_count ? 1 : 0;
-    const bool pays =
-        layout_.has_pieces != 0 || (words > 2 && long_terms * words >= gpu_tuning::least_words_in_long_terms);
-    layout_.short_terms = layout_.term_count - (pays ? long_terms : 0);
+    const auto is_short = [&](const Term& term) { return term.period * problem_.word_bytes < vector_bytes; };
+    layout_.short_terms = static_cast<int>(std::count_if(layout_.terms, layout_.terms + layout_.term_count, is_short));
+    layout_.has_pieces = has_pieces(problem_, frame_) && layout_.short_terms == 0 ? 1 : 0;
   }
 
   void set_bundles() {
@@ -210,7 +206,10 @@ class TileBuilder {
         frame_.held_bytes * choice_.size.out_step * (frame_.shared_range ? 1 : choice_.size.in_step);
     const auto wanted =
         static_cast<int64_t>(haste * (kibibytes << 10) / std::max<int64_t>(layout_.memory.bytes, stored_bytes) + 0.6);
-    const int64_t resident = std::min<int64_t>({wanted, gpu.max_shared_bytes / layout_.memory.bytes, 10});
+    const bool is_busy = problem_.word_bytes < bank_bytes && layout_.short_terms > 0;
+    const int64_t least = is_busy ? gpu_tuning::least_resident_busy_tiles : 0;
+    const int64_t resident =
+        std::min<int64_t>({std::max(wanted, least), gpu.max_shared_bytes / layout_.memory.bytes, 10});
     // A short grid does not fill the GPU, and ends sooner if each vector has a thread.
     const int64_t present = std::min(resident, ceil_div(plan_.blocks, gpu.multiprocessors));
     const int64_t useful = round_up(stored_bytes / vector_bytes, warp_lanes);

@@ -25,6 +25,11 @@ constexpr float poor_tile_cost = 0.7F;
 constexpr BoxWish box_wishes[] = {{512, 16, 4},  {1024, 32, 4}, {1024, 64, 4},
                                   {2048, 32, 8}, {2048, 64, 8}, {4096, 64, 8}};
 
+// A box prefetches a destination whose sectors hold at least so many times its bytes, unless pairs of sectors hold so
+// many times more again.
+constexpr float least_prefetched_spread = 1.1F;
+constexpr float most_prefetched_excess = 1.3F;
+
 // The search for a tile.
 constexpr int64_t max_held_bytes = 48 << 10;
 constexpr int64_t first_tile_bytes = 16 << 10;  // twice this for 1 and 2-byte words
@@ -32,9 +37,6 @@ constexpr float most_gain_from_refining(bool thorough) { return thorough ? 0.5F 
 constexpr int64_t band_tiles = 4;
 constexpr int64_t long_run_bytes = 8192;  // a range takes in axes until its runs could be this long
 constexpr int64_t fast_step_bytes = 256;  // tiles that advance by a multiple of this are 1 to 2% faster
-
-// Finding long terms at a vector's two ends pays once it saves so many evaluations for single words.
-constexpr int least_words_in_long_terms = 12;
 
 // At the speed of memory a multiprocessor has about 75 cycles for each 512 bytes, and a wavefront takes one.
 constexpr int harmless_wavefronts = 32;
@@ -44,6 +46,8 @@ constexpr float bearable_conflicts = 1;  // as bank_conflicts_of counts them
 // longer where its words are narrow, and gathered one by one. So these many KiB of tiles are wanted on a
 // multiprocessor.
 constexpr int resident_kib(int gathered_bytes) { return gathered_bytes >= 4 ? 84 : gathered_bytes == 2 ? 116 : 184; }
+// Narrow words with short terms take so long to gather that two tiles cannot hide each other's loads.
+constexpr int least_resident_busy_tiles = 3;
 // Registers limit a multiprocessor's threads, so the size of a block decides how many are resident.
 constexpr int threads_for_resident_blocks[] = {512, 512, 512, 384, 320, 256, 192, 160, 160, 128, 128};
 

@@ -20,20 +20,6 @@ BoxExtents first_words(const WordProblem& problem, BoxExtents extents, int64_t A
   return extents;
 }
 
-// The bytes of whole units that some words touch, for each of their own.
-float spread_of(const WordProblem& problem, const BoxExtents& extents, int64_t Axis::* side, int unit_bytes) {
-  auto bytes = static_cast<float>(problem.word_bytes);
-  for (const int32_t extent : extents) bytes *= static_cast<float>(extent);
-  return Footprint(problem, extents, side, unit_bytes).touched_bytes(problem.address_alignment) / bytes;
-}
-
-BoxExtents whole_array(const WordProblem& problem) {
-  BoxExtents extents;
-  for (const Axis& axis : problem.axes)
-    extents.push_back(static_cast<int32_t>(std::min<int64_t>(axis.extent, 1 << 30)));
-  return extents;
-}
-
 // What the two kernels differ in.
 struct Work {
   const BoxExtents& block;
@@ -45,6 +31,7 @@ struct Work {
   int thread_terms;
   int word_terms;
   float reread;
+  bool prefetches = false;
 };
 
 WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFacts& gpu) {
@@ -63,7 +50,6 @@ WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFact
   const Footprint writes(problem, work.block, dst_side, sector_bytes);
   const float block_bytes = work.block_words * word_bytes;
   const float dst_gaps = spread_of(problem, whole_array(problem), dst_side, sector_bytes) - 1;
-  const float exposed = 1 / (1 + 0.3F * dst_gaps);  // Slow stores hide some of the loads.
 
   WordLosses losses;
   losses.any_box = 1;
@@ -78,13 +64,14 @@ WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFact
   losses.words = threads * count;
   losses.busy_issue = excess(threads * 4 + losses.thread_terms + losses.word_terms / 2 + 1.5F * losses.words, 1.5F);
   losses.few_in_flight = excess(16 / (count * word_bytes), 1);
-  losses.read_lines = exposed * busy * excess(spread_of(problem, loaded, src_side, line_bytes), 2) / 4;
+  losses.read_lines = busy * excess(spread_of(problem, loaded, src_side, line_bytes), 2) / 4;
   losses.written_lines = busy * excess(spread_of(problem, stored, dst_side, line_bytes), 2) / 4;
-  losses.read_sectors = exposed * (busy * spread_of(problem, work.block, src_side, sector_bytes) - 1);
+  losses.read_sectors = busy * spread_of(problem, work.block, src_side, sector_bytes) - 1;
   losses.reread_sectors = work.reread;
   losses.written_sectors = busy * spread_of(problem, stored, dst_side, sector_bytes) - 1;
   losses.split_sectors = spread_of(problem, work.block, dst_side, sector_bytes) - 1;
-  losses.dst_gaps = dst_gaps;
+  losses.dst_gaps = work.prefetches ? 0 : dst_gaps;
+  losses.prefetched_gaps = work.prefetches ? dst_gaps : 0;
   losses.short_reads = uncached * 100 * reads.count / block_bytes;
   losses.short_writes = uncached * 100 * writes.count / block_bytes;
   losses.overlap = moved - 1;
@@ -112,12 +99,12 @@ float reread_share(const WordProblem& problem, const BoxExtents& block, const Gp
 WordLosses losses_of(const WordProblem& problem, const BoxPlan& plan, const GpuFacts& gpu) {
   const BoxLayout& layout = plan.layout;
   const int shared_terms = layout.in.shared_terms + layout.out.shared_terms;
-  return losses_of(
-      problem,
-      Work{plan.extents, src_side, static_cast<float>(plan.blocks), static_cast<float>(layout.words), plan.threads(),
-           plan.words_per_thread, 2 * layout.digit_count + shared_terms,
-           layout.in.term_count + layout.out.term_count - shared_terms, reread_share(problem, plan.extents, gpu)},
-      gpu);
+  return losses_of(problem,
+                   Work{plan.extents, src_side, static_cast<float>(plan.blocks), static_cast<float>(layout.words),
+                        plan.threads(), plan.words_per_thread, 2 * layout.digit_count + shared_terms,
+                        layout.in.term_count + layout.out.term_count - shared_terms,
+                        reread_share(problem, plan.extents, gpu), layout.prefetches != 0},
+                   gpu);
 }
 
 WordLosses losses_of(const WordProblem& problem, const WordPlan& plan, const GpuFacts& gpu) {
