@@ -5,6 +5,7 @@ Calls are timed in short bursts with an untimed wait after each, so that the GPU
 turns, and each reports its median burst. The arrays are small on purpose, and stay in the cache. The exception is
 PyTorch's forward and backward pass on a GPU, which is also timed at larger sizes, with the wait included. Starting
 a backward pass has a cost of its own, so that is timed for one tensor, and for several that share it, as a model's do.
+Much of that cost is the hand-over to autograd's thread for the GPU, so one tensor is also timed without that thread.
 """
 
 import argparse
@@ -79,10 +80,10 @@ def gradients(torch: Any, device: str) -> None:
             raise SystemExit(f"The result or the gradient for shape {shape} is wrong.")
         return pairs
 
-    def both_passes(label: str, pairs: list[tuple[Any, Any]], bursts: int) -> None:
+    def both_passes(label: str, pairs: list[tuple[Any, Any]], bursts: int, other: str = theirs) -> None:
         code = "a, g = next(pairs); {}.backward(g); a.grad = None".format
         burst_us = timer(wait, True, pairs=itertools.cycle(pairs), axes=axes)
-        report(f"{label}, forward and backward", code(ours), code(theirs), burst_us, bursts)
+        report(f"{label}, forward and backward", code(ours), code(other), burst_us, bursts)
 
     def shared_passes(label: str, pairs: list[tuple[Any, Any]]) -> None:
         tensors, given = zip(*pairs, strict=True)
@@ -96,11 +97,14 @@ def gradients(torch: Any, device: str) -> None:
     with torch.no_grad():
         compare(f"{label}, under no_grad", ours, theirs, wait, a=pairs[0][0], axes=axes)
     both_passes(label, pairs, BURSTS // 4)
+    both_passes(f"{label}, against moving nothing", pairs, BURSTS // 4, "a.view_as(a)")
     for megabytes in PASS_MEGABYTES if device == "cuda" else ():
         side = math.isqrt(megabytes * 10**6 // 4)
         pairs = leaves((1, side, side), max(CACHE_MEGABYTES // megabytes // 2, SHARING_TENSORS))
         label = f"PyTorch on {device}, {megabytes} MB"
         both_passes(label, pairs, PASS_BURSTS)  # The pairs take turns, to defeat the cache.
+        with torch.autograd.set_multithreading_enabled(False):
+            both_passes(f"{label}, on the calling thread", pairs, PASS_BURSTS)
         shared_passes(label, pairs[:SHARING_TENSORS])
 
 
