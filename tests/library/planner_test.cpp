@@ -6,6 +6,7 @@
 #include "cuda/plan/gpu_in_place.hpp"
 #include "cuda/plan/recent_plans.hpp"
 #include "cuda/plan/tile_lanes.hpp"
+#include "cuda/plan/word_cost.hpp"
 #include "support/cases.hpp"
 
 namespace cornerturn::test {
@@ -82,6 +83,25 @@ TEST(Planner, BoxesPrefetchOnlyWhereMostSectorsArePartlyWritten) {
   EXPECT_FALSE(prefetches(16, 32));
   EXPECT_FALSE(prefetches(1001, 1500));
   EXPECT_FALSE(prefetches(4, 16));  // Every second sector is untouched.
+}
+
+TEST(Planner, WordsThatEachHaveASectorOfTheDestinationNeedNoBox) {
+  for (const int64_t word_bytes : {2, 8}) {
+    Case test = dense_case({700, 900}, {1, 0}, word_bytes);
+    test.dst.strides_bytes = {4 * word_bytes * 700, 4 * word_bytes};
+    EXPECT_EQ(std::holds_alternative<WordPlan>(plan_for_gpu(test.problem(), 128, {})), word_bytes == 8);
+  }
+}
+
+TEST(Planner, ABroadcastSourceIsReadAgainFromMemoryOnlyIfItOutgrowsTheCache) {
+  const auto reread = [](int64_t words) {
+    Case test = dense_case({16, words}, {0, 1}, 8);
+    test.src.strides_bytes = {0, 32};
+    const WordProblem problem(test.problem(), 128);
+    return losses_of(problem, build_word_plan(problem, {}), {}).reread_sectors;
+  };
+  EXPECT_NEAR(reread(300000), 0, 0.01);
+  EXPECT_GT(reread(3000000), 3);
 }
 
 TEST(Planner, TilesFitTheGpu) {

@@ -16,7 +16,7 @@ class KernelSearch {
 
   GpuPlan run() {
     const WordPlan words = build_word_plan(problem_, gpu_);
-    cost_ = cost_of(losses_of(problem_, words, gpu_), gpu_tuning::word_weights);
+    cost_ = gpu_tuning::word_kernel_discount * cost_of(losses_of(problem_, words, gpu_), gpu_tuning::word_weights);
     const bool is_large = problem_.total_bytes() >= gpu_tuning::usually_tiled_bytes;
     std::optional<FoundTile> tile;
     if (least_tile_cost() < cost_)

@@ -81,6 +81,7 @@ struct WordLosses {
   float split_sectors;    // and those that a block fills only in part
   float dst_gaps;         // stores that must be merged take the time, and a barrier only interrupts them
   float prefetched_gaps;  // the same, where their sectors are read beforehand
+  float lone_words;       // few words share a sector of the destination, so a box can gather none for its stores
   float short_reads;      // short runs open more pages of memory, in arrays that outlast the cache
   float short_writes;
   float overlap;  // the last boxes repeat words

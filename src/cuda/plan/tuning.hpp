@@ -21,6 +21,9 @@ constexpr int64_t usually_tiled_bytes = 8 << 20;
 constexpr int64_t briefly_searched_bytes = 128 << 20;  // Below this, a better tile saves less than finding it takes.
 constexpr float poor_tile_cost = 0.7F;
 
+// Near ties go to the word kernel, which holds the fewest surprises.
+constexpr float word_kernel_discount = 0.97F;
+
 // The boxes that are compared.
 constexpr BoxWish box_wishes[] = {{512, 16, 4},  {1024, 32, 4}, {1024, 64, 4},
                                   {2048, 32, 8}, {2048, 64, 8}, {4096, 64, 8}};

@@ -72,6 +72,7 @@ WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFact
   losses.split_sectors = spread_of(problem, work.block, dst_side, sector_bytes) - 1;
   losses.dst_gaps = work.prefetches ? 0 : dst_gaps;
   losses.prefetched_gaps = work.prefetches ? dst_gaps : 0;
+  losses.lone_words = excess(word_bytes * (1 + dst_gaps) / sector_bytes, 0.5F);
   losses.short_reads = uncached * 100 * reads.count / block_bytes;
   losses.short_writes = uncached * 100 * writes.count / block_bytes;
   losses.overlap = moved - 1;
@@ -81,17 +82,21 @@ WordLosses losses_of(const WordProblem& problem, const Work& work, const GpuFact
 // Blocks go in the destination's order. These are the ones whose reads the cache can hold.
 float reread_share(const WordProblem& problem, const BoxExtents& block, const GpuFacts& gpu) {
   if (problem.total_bytes() < gpu.l2_bytes / 16) return 0;
+  const BoxExtents all = whole_array(problem);
   BoxExtents recent = block;
   auto blocks = static_cast<float>(gpu.l2_bytes) / 4 /
                 Footprint(problem, block, src_side, 2 * sector_bytes).touched_bytes(problem.address_alignment);
   for (int axis = 0; axis < recent.size() && blocks > 1; ++axis) {
+    if (problem.is_broadcast(axis)) {  // It brings nothing new into the cache.
+      recent[axis] = all[axis];
+      continue;
+    }
     const float grown =
         std::min({static_cast<float>(problem.axes[axis].extent), blocks * static_cast<float>(block[axis]), 1e9F});
     blocks *= static_cast<float>(block[axis]) / grown;
     recent[axis] = static_cast<int32_t>(grown);
   }
-  return spread_of(problem, recent, src_side, 2 * sector_bytes) -
-         spread_of(problem, whole_array(problem), src_side, 2 * sector_bytes);
+  return spread_of(problem, recent, src_side, 2 * sector_bytes) - spread_of(problem, all, src_side, 2 * sector_bytes);
 }
 
 }  // namespace
