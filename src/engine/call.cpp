@@ -61,8 +61,7 @@ void move(const Target& target, const Problem& problem, const std::byte* src, st
   const Processor processor = Processor::of(target);
   const Origins origins = origins_of(problem, src, dst);
   if (transfers(target, processor, problem, origins)) return;
-  run(plan(problem, processor, {.whole_bytes = whole_bytes}, processor.alignment_class(problem, origins)), problem,
-      processor, origins, nullptr, stream_of(target));
+  plan_and_run(problem, processor, {.whole_bytes = whole_bytes}, origins, stream_of(target));
 }
 
 KeptPlan::KeptPlan(const Processor& processor, const Problem& problem, const StepOptions& options)

@@ -52,7 +52,9 @@ void check_addresses(const Processor& processor, const Visit& visit, List& list)
 
 void run_alone(const Cuda& target, const List& list, const Member& member) {
   if (list.conversion()) return convert(target, list.converting_of(member), member.src, member.dst);
-  move(target, list.problem_of(member), member.src, member.dst);
+  const Problem problem = list.problem_of(member);
+  plan_and_run(problem, Processor::of(target), {.one_shot = true}, origins_of(problem, member.src, member.dst),
+               target.stream);
 }
 
 // Large members go first, and each launch goes once it is full, so the GPU works while the rest is planned.

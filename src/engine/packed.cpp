@@ -34,10 +34,8 @@ void permute_packed(const Target& target, const packed::Packing& packing, const 
   const Stream stream = processor.gpu != nullptr ? std::get<Cuda>(target).stream : nullptr;
   bool leaves_row_ends = false;
   if (const std::optional<Problem> bytes = packing.as_bytes()) {
-    const Origins origins = origins_of(*bytes, from, to);
     const StepOptions wishes{.whole_bytes = options.whole_bytes, .one_shot = true};
-    run(plan(*bytes, processor, wishes, processor.alignment_class(*bytes, origins)), *bytes, processor, origins,
-        nullptr, stream);
+    plan_and_run(*bytes, processor, wishes, origins_of(*bytes, from, to), stream);
     leaves_row_ends = packing.has_padding();
   } else if (processor.gpu == nullptr) {
     cpu::permute_packed(packing, from, to, processor.threads, options.cpu_tuning, options.whole_bytes);

@@ -77,6 +77,12 @@ void run(const Steps& steps, const Problem& problem, const Processor& processor,
   }
 }
 
+void plan_and_run(const Problem& problem, const Processor& processor, const StepOptions& options,
+                  const Origins& origins, Stream stream) {
+  run(plan(problem, processor, options, processor.alignment_class(problem, origins)), problem, processor, origins,
+      nullptr, stream);
+}
+
 std::string describe(const Steps& steps, const Problem& problem, const Processor& processor) {
   const std::string where = describe(processor);
   if (const auto* kernel = std::get_if<GpuPlan>(&steps)) return where + describe(*kernel);

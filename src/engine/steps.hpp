@@ -51,6 +51,10 @@ int64_t workspace_bytes(const Steps& steps);
 void run(const Steps& steps, const Problem& problem, const Processor& processor, const Origins& origins,
          std::byte* workspace, Stream stream);
 
+// Both, for a problem that is out of place.
+void plan_and_run(const Problem& problem, const Processor& processor, const StepOptions& options,
+                  const Origins& origins, Stream stream);
+
 std::string describe(const Processor& processor);
 std::string describe(const Steps& steps, const Problem& problem, const Processor& processor);
 
