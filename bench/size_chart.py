@@ -46,7 +46,7 @@ def panel(left: float, title: str, shares: Shares) -> list[str]:
     def y_of(share: float) -> float:
         return TOP + HEIGHT * (1 - min(share, 1.05))
 
-    parts = [text(left, TOP - 14, title, 'font-size="13" font-weight="600"')]
+    parts = [text(left, TOP - 18, title, 'font-size="13" font-weight="600"')]
     for share in (0, 0.25, 0.5, 0.75, 1):
         parts.append(box(left, y_of(share), PANEL_WIDTH, 1, "#59636e" if share in (0, 1) else "#e4e7eb"))
         parts.append(text(left - 6, y_of(share) + 4, f"{share:.2f}", f'text-anchor="end" {MUTED}'))
