@@ -16,8 +16,8 @@ struct alignas(table_entry_bytes) PhasedTerm {
   int phase_words;
   int period;
 
-  [[nodiscard]] CORNERTURN_DEVICE int offset(int position) const {
-    return period_words.divide(position + phase_words) * delta_bytes;
+  [[nodiscard]] CORNERTURN_DEVICE int added_to(int offset, int position) const {
+    return add_times(offset, period_words.divide(position + phase_words), delta_bytes);
   }
 };
 
@@ -33,10 +33,10 @@ CORNERTURN_DEVICE void store_terms(const TileLayout& layout, int memory, int64_t
 }
 
 CORNERTURN_DEVICE int image_offset(const TileLayout& layout, int memory, int position) {
-  int offset = position * layout.step_bytes;
+  int offset = add_times(0, position, layout.step_bytes);
   CORNERTURN_NO_UNROLL
   for (int t = 0; t < layout.term_count; ++t) {
-    offset += load_shared<PhasedTerm>(term_offset(memory, t)).offset(position);
+    offset = load_shared<PhasedTerm>(term_offset(memory, t)).added_to(offset, position);
   }
   return offset;
 }
@@ -123,15 +123,15 @@ class WideGather {
 
   // The vector that starts at word `position` of the output run whose first word is at `image`.
   CORNERTURN_DEVICE Vector operator()(const TileLayout& layout, int memory, int image, int position) const {
-    const int start = static_cast<int>(shared_address(image)) + position * layout.step_bytes;
+    const int start = add_times(static_cast<int>(shared_address(image)), position, layout.step_bytes);
     int addresses[count];
     CORNERTURN_UNROLL
-    for (int k = 0; k < count; ++k) addresses[k] = start + (k ^ rotation_) * layout.step_bytes;
+    for (int k = 0; k < count; ++k) addresses[k] = add_times(start, k ^ rotation_, layout.step_bytes);
     CORNERTURN_NO_UNROLL
     for (int t = 0; t < layout.term_count; ++t) {
       const auto term = load_shared<PhasedTerm>(term_offset(memory, t));
       CORNERTURN_UNROLL
-      for (int k = 0; k < count; ++k) addresses[k] += term.offset(position + (k ^ rotation_));
+      for (int k = 0; k < count; ++k) addresses[k] = term.added_to(addresses[k], position + (k ^ rotation_));
     }
     Word words[count];
     CORNERTURN_UNROLL
@@ -161,7 +161,7 @@ class NarrowGather {
   }
 
   CORNERTURN_DEVICE Vector operator()(const TileLayout& layout, int memory, int image, int position) const {
-    int start = static_cast<int>(shared_address(image)) + position * layout.step_bytes;
+    int start = add_times(static_cast<int>(shared_address(image)), position, layout.step_bytes);
     int jump = 0;
     int jumps_at = 0;
     CORNERTURN_NO_UNROLL
@@ -169,7 +169,7 @@ class NarrowGather {
       const auto term = load_shared<PhasedTerm>(term_offset(memory, t));
       const int first = term.period_words.divide(position + term.phase_words);
       const int last = term.period_words.divide(position + term.phase_words + count - 1);
-      start += first * term.delta_bytes;
+      start = add_times(start, first, term.delta_bytes);
       jump += (last - first) * term.delta_bytes;
       jumps_at = std::max(0, last * term.period - position - term.phase_words);
     }
@@ -185,11 +185,11 @@ class NarrowGather {
     const uint32_t weights = pick_bytes(layout.step_bytes, jump, 0x5410);
     int addresses[count];
     CORNERTURN_UNROLL
-    for (int k = 0; k < count; ++k) addresses[k] = add_mark(start + jumps_at * layout.step_bytes, weights, k);
+    for (int k = 0; k < count; ++k) addresses[k] = add_mark(add_times(start, jumps_at, layout.step_bytes), weights, k);
     // Weights have 16 bits, which are too few in the largest tiles.
     if (const uint32_t upper = pick_bytes(layout.step_bytes + 0x8000, jump + 0x8000, 0x7632); upper != 0) {
       CORNERTURN_UNROLL
-      for (int k = 0; k < count; ++k) addresses[k] += add_mark(0, upper, k) * 0x10000;
+      for (int k = 0; k < count; ++k) addresses[k] = add_times(addresses[k], add_mark(0, upper, k), 0x10000);
     }
     CORNERTURN_NO_UNROLL
     for (int t = 0; t < layout.short_terms; ++t) {
@@ -197,7 +197,7 @@ class NarrowGather {
       const int origin = position + jumps_at + term.phase_words;
       CORNERTURN_UNROLL
       for (int k = 0; k < count; ++k)
-        addresses[k] += term.period_words.divide(add_mark(origin, 1, k)) * term.delta_bytes;
+        addresses[k] = add_times(addresses[k], term.period_words.divide(add_mark(origin, 1, k)), term.delta_bytes);
     }
     return load(addresses);
   }

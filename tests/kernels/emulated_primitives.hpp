@@ -32,8 +32,9 @@ inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
   return picked;
 }
 inline int add_dot(int sum, uint32_t weights, int bytes, int half) {
-  return sum + static_cast<int16_t>(weights) * static_cast<int8_t>(bytes >> 16 * half) +
-         static_cast<int16_t>(weights >> 16) * static_cast<int8_t>(bytes >> (16 * half + 8));
+  return static_cast<int>(int64_t{sum} +
+                          int64_t{static_cast<int16_t>(weights)} * static_cast<int8_t>(bytes >> 16 * half) +
+                          int64_t{static_cast<int16_t>(weights >> 16)} * static_cast<int8_t>(bytes >> (16 * half + 8)));
 }
 inline int kept(int value) { return value; }
 

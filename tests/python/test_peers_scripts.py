@@ -75,7 +75,7 @@ def test_the_size_chart_shows_the_mean_and_the_worst_of_each_size(run):
 def test_the_overhead_script_runs(run):
     _, printed, _ = run("peers_overhead")
     assert printed.count("| NumPy 2x8x8 |") == 2
-    assert printed.count("| PyTorch on cpu") == (3 if importlib.util.find_spec("torch") else 0)
+    assert printed.count("| PyTorch on cpu") == (4 if importlib.util.find_spec("torch") else 0)
 
 
 @pytest.mark.parametrize("arguments", ["--shape 30x70", "--shape 30x70 --in-place --dtype float64"])

@@ -49,9 +49,9 @@ std::array<int, warp_lanes> first_warp_offsets(const TileLayout& layout, const L
     for (int member = 0; member < lanes.per_run && lane < warp_lanes; ++member, ++lane) {
       const int vector = round * lanes.per_run + member;
       const int position = std::min(first_word + vector * words + (k ^ lanes.rotation(lane, words)), run_words - 1);
-      int offset = run.across_words * layout.word_bytes + position * layout.step_bytes;
+      int offset = add_times(run.across_words * layout.word_bytes, position, layout.step_bytes);
       for (int t = 0; t < layout.term_count; ++t) {
-        offset += layout.terms[t].period_words.divide(position) * layout.terms[t].delta_bytes;
+        offset = add_times(offset, layout.terms[t].period_words.divide(position), layout.terms[t].delta_bytes);
       }
       offsets[lane] = offset;
     }

@@ -126,6 +126,11 @@ struct TileLayout {
   Digit digits[max_digits];
 };
 
+// In a large tile, steps and terms add up to more than 31 bits before they cancel. So their sums wrap.
+CORNERTURN_ANYWHERE int add_times(int sum, int count, int bytes) {
+  return static_cast<int>(static_cast<uint32_t>(sum) + static_cast<uint32_t>(count) * static_cast<uint32_t>(bytes));
+}
+
 // The most whole vectors in an output run of `bytes`, apart from its halo, whose end moves back by `end_mask`.
 CORNERTURN_ANYWHERE int most_vectors(const TileLayout& layout, int bytes, int end_mask) {
   const bool both_ends_move_alike = end_mask != 0 && (bytes & end_mask) == 0;
